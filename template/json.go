@@ -1,0 +1,93 @@
+package template
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"strconv"
+)
+
+// A jsonReader decodes by tokens, to keep the order of keys and their lines.
+type jsonReader struct {
+	*reader
+	decoder *json.Decoder
+	data    []byte
+	offset  int64
+	line    int
+}
+
+func (r *reader) json(data []byte) (*Node, error) {
+	j := jsonReader{reader: r, decoder: json.NewDecoder(bytes.NewReader(data)), data: data, line: 1}
+	j.decoder.UseNumber()
+	root, err := j.value(0)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := j.decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, r.errorf(j.line, "text follows the end of the JSON document; check the braces")
+	}
+	return root, nil
+}
+
+func (j *jsonReader) token() (json.Token, error) {
+	token, err := j.decoder.Token()
+	end := j.decoder.InputOffset()
+	j.line += bytes.Count(j.data[j.offset:end], []byte("\n"))
+	j.offset = end
+	if err != nil {
+		return nil, j.errorf(j.line, "invalid JSON: %v; fix the syntax", err)
+	}
+	return token, nil
+}
+
+func (j *jsonReader) value(depth int) (*Node, error) {
+	token, err := j.token()
+	if err != nil {
+		return nil, err
+	}
+	if err := j.admit(j.line, depth, ""); err != nil {
+		return nil, err
+	}
+	node := &Node{Line: j.line}
+	switch token := token.(type) {
+	case string:
+		node.Kind, node.Text = String, token
+	case bool:
+		node.Kind, node.Text = Bool, strconv.FormatBool(token)
+	case json.Number:
+		if node.Kind, node.Text = plainScalar(token.String()); node.Kind != Number {
+			node.Kind, node.Text = decimal(token.String())
+		}
+	case json.Delim:
+		if token == '{' {
+			return j.object(depth)
+		}
+		for node.Kind = List; j.decoder.More(); {
+			item, err := j.value(depth + 1)
+			if err != nil {
+				return nil, err
+			}
+			node.Items = append(node.Items, item)
+		}
+		_, err = j.token()
+	}
+	return node, err
+}
+
+func (j *jsonReader) object(depth int) (*Node, error) {
+	fields := newMapBuilder(j.line)
+	for j.decoder.More() {
+		key, err := j.value(depth)
+		if err != nil {
+			return nil, err
+		}
+		value, err := j.value(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+		fields.add(j.reader, key.Text, key.Line, value)
+	}
+	_, err := j.token()
+	return longForm(fields.node), err
+}

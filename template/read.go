@@ -1,0 +1,156 @@
+package template
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Limits on input, all well above what CloudFormation takes.
+const (
+	// MaxSize is the size in bytes of the largest document that is read.
+	MaxSize     = 8 << 20
+	maxDepth    = 200
+	maxExpanded = 32 << 20 // roughly the bytes of the document with its aliases expanded
+)
+
+// ReadFile reads the template in a YAML or JSON file.
+func ReadFile(path string) (*Template, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Parse reads a YAML or JSON template. The name is used in messages.
+func Parse(name string, data []byte) (*Template, error) {
+	reader := reader{name: name}
+	root, err := reader.document(data)
+	if err != nil {
+		return nil, err
+	}
+	t := &Template{Name: name, Root: root, Warnings: reader.warnings}
+	return t, t.check()
+}
+
+// ParseValue reads any YAML or JSON document as CloudFormation would.
+func ParseValue(name string, data []byte) (*Node, error) {
+	return (&reader{name: name}).document(data)
+}
+
+// A reader turns one document into nodes.
+type reader struct {
+	name     string
+	warnings []string
+	expanded int
+}
+
+func (r *reader) errorf(line int, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", r.name, max(line, 1), fmt.Sprintf(format, args...))
+}
+
+func (r *reader) document(data []byte) (*Node, error) {
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("%s: larger than the limit of %d MB; split it up", r.name, MaxSize>>20)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; save it as UTF-8", r.name, err)
+	}
+	line := 0
+	for text := range bytes.Lines(data) {
+		if line++; !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+			return nil, r.errorf(line, "not UTF-8 text; save the file as UTF-8")
+		}
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return r.yaml(data)
+	}
+	root, jsonErr := r.json(data)
+	if jsonErr == nil {
+		return root, nil
+	}
+	*r = reader{name: r.name}
+	if root, err = r.yaml(data); err != nil { // YAML's flow style starts with a brace too
+		return nil, jsonErr
+	}
+	return root, nil
+}
+
+// admit counts a value against the limits.
+func (r *reader) admit(line, depth int, text string) error {
+	const overhead = 32
+	if r.expanded += overhead + len(text); r.expanded > maxExpanded {
+		return r.errorf(line, "too large with its aliases expanded; use fewer aliases, or split it up")
+	}
+	if depth > maxDepth {
+		return r.errorf(line, "values nest more than %d deep; check for an alias inside its own anchor", maxDepth)
+	}
+	return nil
+}
+
+// A mapBuilder collects the fields of a map. Of two equal keys the last wins.
+type mapBuilder struct {
+	node *Node
+	seen map[string]keyPlace
+}
+
+type keyPlace struct{ index, line int }
+
+func newMapBuilder(line int) mapBuilder {
+	return mapBuilder{&Node{Kind: Map, Line: line}, map[string]keyPlace{}}
+}
+
+func (m mapBuilder) add(r *reader, key string, line int, value *Node) {
+	const mostWarnings = 100
+	first, repeated := m.seen[key]
+	if !repeated {
+		m.seen[key] = keyPlace{len(m.node.Fields), line}
+		m.node.Fields = append(m.node.Fields, Field{key, value})
+		return
+	}
+	m.node.Fields[first.index].Value = value
+	if len(r.warnings) < mostWarnings {
+		r.warnings = append(r.warnings, r.errorf(line, "key %q repeats line %d; the last one wins", key, first.line).Error())
+	}
+}
+
+// check refuses what is plainly not a template, before anything is built from it.
+func (t *Template) check() error {
+	if !t.Root.Is(Map) {
+		return errors.New(t.Position(t.Root) + ": not a template; it needs a Resources section")
+	}
+	resources := t.Root.Get("Resources")
+	if len(resources.Entries()) == 0 {
+		return fmt.Errorf("%s: no Resources%s; declare at least one", t.Position(cmp.Or(resources, t.Root)), caseHint(t.Root, "Resources"))
+	}
+	for _, field := range resources.Fields {
+		if !strings.HasPrefix(field.Key, "Fn::") && !field.Value.Get("Type").Is(String) {
+			return fmt.Errorf("%s: resource %s has no Type%s; check its indentation", t.Position(field.Value), field.Key, caseHint(field.Value, "Type"))
+		}
+	}
+	return nil
+}
+
+func caseHint(n *Node, want string) string {
+	for _, field := range n.Entries() {
+		if field.Key != want && strings.EqualFold(field.Key, want) {
+			return fmt.Sprintf(" (%q differs in letter case)", field.Key)
+		}
+	}
+	return ""
+}
