@@ -1,0 +1,49 @@
+package watch
+
+import "time"
+
+const (
+	// quietTime is long enough for the several steps of an editor's save.
+	quietTime = 15 * time.Millisecond
+	// maxDelay keeps a steady stream of events from holding back a change.
+	maxDelay = 250 * time.Millisecond
+	// maxPaths bounds memory: a change of more paths is a change of all.
+	maxPaths = 4096
+)
+
+// debounce merges changes from in until there is a lull and out is ready. It
+// always receives from in. When done is closed, it closes out.
+func debounce(in <-chan Change, out chan<- Change, done <-chan struct{}) {
+	defer close(out)
+	var (
+		pending  Change
+		seen     map[string]bool // nil while nothing is pending
+		deadline time.Time
+		lull     <-chan time.Time
+		ready    chan<- Change // out, once the lull has come
+	)
+	for {
+		select {
+		case change := <-in:
+			if seen == nil {
+				seen, deadline = map[string]bool{}, time.Now().Add(maxDelay)
+			}
+			for _, path := range change.Paths {
+				if !seen[path] && !pending.All {
+					seen[path] = true
+					pending.Paths = append(pending.Paths, path)
+				}
+			}
+			if change.All || len(pending.Paths) > maxPaths {
+				pending = Change{All: true}
+			}
+			ready, lull = nil, time.After(min(quietTime, time.Until(deadline)))
+		case <-lull:
+			ready = out
+		case ready <- pending:
+			pending, seen, ready = Change{}, nil, nil
+		case <-done:
+			return
+		}
+	}
+}
