@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"skiff/internal/config"
+	"skiff/internal/export"
+	"skiff/telemetry"
+)
+
+const buildDir = ".aws-sam/build"
+
+func buildCommand() command {
+	return command{
+		name:     "build",
+		summary:  "Build the code into a folder, as sam build does",
+		argument: "RESOURCE",
+		examples: []string{"skiff build", "skiff build Orders --use-container"},
+		tables:   []string{"build"},
+		options: func(s *settings) []group {
+			b := &s.build
+			return []group{s.buildOptions(), {"Build", []option{
+				{name: "build-dir", aliases: []string{"b"}, initial: buildDir, value: text(&b.Dir, "DIR"), usage: "where the template and a folder for each resource go"},
+				{name: "cache-dir", aliases: []string{"cd"}, value: text(&b.CacheDir, "DIR"), usage: "where the cache goes, if not in .skiff"},
+				{name: "manifest", aliases: []string{"m"}, value: text(&b.Manifest, "FILE"), usage: "the list of dependencies, if not each function's own"},
+				{name: "exclude", aliases: []string{"x"}, value: texts(&b.Exclude, "PATH"), usage: "leave this resource unbuilt"},
+				{name: "container-env-var", aliases: []string{"e"}, value: value{repeated, "[ID.]NAME=VALUE", s.addContainerEnv}, usage: "one variable for the container"},
+				{name: "cached", aliases: []string{"c"}, initial: "true", value: onOffNot(&s.uncached), usage: "use the cache"},
+				{name: "parallel", aliases: []string{"p"}, value: ignored(bare), usage: "accepted for SAM's sake; builds always run side by side"},
+			}}, s.parameterOptions(), s.streamOptions(), s.projectOptions("t")}
+		},
+		run: runBuild,
+	}
+}
+
+// addContainerEnv lays variables over those of --container-env-var-file.
+func (s *settings) addContainerEnv(v config.Value) error {
+	words, err := v.Strings()
+	if s.Build.ContainerEnv == nil {
+		s.Build.ContainerEnv = map[string]map[string]string{}
+	}
+	for _, word := range words {
+		name, value, ok := strings.Cut(word, "=")
+		if !ok || name == "" {
+			return v.Errorf("want NAME=value or Id.NAME=value")
+		}
+		id := ""
+		if before, after, ok := strings.Cut(name, "."); ok {
+			id, name = before, after
+		}
+		if s.Build.ContainerEnv[id] == nil {
+			s.Build.ContainerEnv[id] = map[string]string{}
+		}
+		s.Build.ContainerEnv[id][name] = value
+	}
+	return err
+}
+
+func runBuild(ctx context.Context, r *run) (result telemetry.Result, err error) {
+	s := r.settings
+	if err := s.findTemplate(); err != nil {
+		return result, err
+	}
+	s.Events, s.build.Only = r.events, r.line.argument
+	s.Build.NoCache = s.Build.NoCache || s.uncached
+	if err := export.Build(ctx, s.Options, s.build); err != nil {
+		return result, err
+	}
+	r.events.Noticef("Built into %s", s.build.Dir)
+	return result, nil
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"crypto/md5"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+// optInKey is SAM's name for its list of development stacks. Sharing the list
+// means that nobody answers twice.
+const optInKey = "accelerateOptInStacks"
+
+// confirmDevelopment asks, once for each template and stack, whether the
+// stack is for development.
+func (r *run) confirmDevelopment(ctx context.Context, s *settings) error {
+	if !r.interactive || s.yes || r.settings.sandbox {
+		return nil
+	}
+	template, err := filepath.Abs(s.Template)
+	if err != nil {
+		return err
+	}
+	sum := md5.Sum([]byte(template + s.StackName))
+	id := hex.EncodeToString(sum[:])
+	list, listErr := readOptIns()
+	if r.confirmed[id] || slices.Contains(list.stacks, id) {
+		return nil
+	}
+	question := fmt.Sprintf("Sync changes code behind CloudFormation's back, which suits development only.\nIs %s a development stack?", s.StackName)
+	if err := r.agree(ctx, question, true); err != nil {
+		return err
+	}
+	r.confirmed[id] = true
+	if listErr == nil {
+		listErr = list.add(id)
+	}
+	if listErr != nil {
+		r.events.Warnf("the answer is not remembered: %v", listErr)
+	}
+	return nil
+}
+
+// optIns is SAM's metadata file.
+type optIns struct {
+	path   string
+	fields map[string]json.RawMessage
+	stacks []string
+}
+
+func readOptIns() (optIns, error) {
+	home, err := os.UserHomeDir()
+	dir := filepath.Join(home, ".aws-sam")
+	if runtime.GOOS == "windows" {
+		home, err = os.UserConfigDir()
+		dir = filepath.Join(home, "AWS SAM")
+	}
+	list := optIns{path: filepath.Join(dir, "metadata.json")}
+	if err != nil {
+		return list, err
+	}
+	data, err := os.ReadFile(list.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return list, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &list.fields)
+	}
+	if stacks, ok := list.fields[optInKey]; ok {
+		err = json.Unmarshal(stacks, &list.stacks)
+	}
+	return list, about(list.path, err)
+}
+
+func (o optIns) add(id string) (err error) {
+	if o.fields == nil {
+		o.fields = map[string]json.RawMessage{}
+	}
+	if o.fields[optInKey], err = json.Marshal(append(o.stacks, id)); err != nil {
+		return err
+	}
+	return writeJSON(o.path, o.fields)
+}

@@ -1,0 +1,141 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+var errLayout = errors.New("its table is written in a form that cannot be edited safely; set it by hand")
+
+// Edited returns the file's text with the given settings saved for a command,
+// and all else kept. Overrides of the secret parameters are left out.
+func (f *File) Edited(command string, given Table, secret []string) (string, error) {
+	format, err := formatOf(f.Path)
+	if err != nil {
+		return "", err
+	}
+	if format.set == nil {
+		return "", &Error{f.Path, "settings can be saved only as TOML or YAML"}
+	}
+	text := strings.ReplaceAll(f.text, "\r\n", "\n")
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	if len(f.root.items) == 0 {
+		text += format.empty
+	}
+	edited := &File{Path: f.Path, env: f.env, text: text, root: f.root}
+
+	own, shared := f.Table(command), f.Table(global)
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		v, table := given[key], command
+		old, shadows := own[key]
+		switch {
+		case key == overridesKey:
+			if v, err = savedOverrides(old, v, secret); err != nil {
+				return "", err
+			} else if len(v.items) == 0 {
+				continue
+			}
+		case shadows:
+		case same(v, shared[key]):
+			continue
+		case key == regionKey:
+			table = global
+		}
+		if err := edited.set(format, table, key, v); err != nil {
+			return "", fmt.Errorf("%s: save %s: %w", f.Path, key, err)
+		}
+	}
+	if strings.Contains(f.text, "\r\n") {
+		return strings.ReplaceAll(edited.text, "\n", "\r\n"), nil
+	}
+	return edited.text, nil
+}
+
+// set changes one setting, and reads the result back: an inline table or a
+// YAML merge could otherwise turn the edit into a broken or different file.
+func (f *File) set(format format, command, key string, v Value) error {
+	_, path := f.find(f.env, command, "parameters", key)
+	text, err := format.set(f.text, path, v)
+	if err != nil {
+		return err
+	}
+	before := f.root
+	if f.root, err = parse(f.Path, text); err != nil {
+		return errLayout
+	}
+	if saved, _ := f.find(path...); !same(saved, v) || !keeps(f.root, before, path) {
+		return errLayout
+	}
+	f.text = text
+	return nil
+}
+
+// keeps reports whether after has all that before had, apart from the value at path.
+func keeps(after, before Value, path []string) bool {
+	if len(path) == 0 {
+		return true
+	}
+	return !slices.ContainsFunc(before.items, func(old Value) bool {
+		kept := after.child(old.key)
+		if kept != nil && old.key == path[0] {
+			return !keeps(*kept, old, path[1:])
+		}
+		return kept == nil || !same(*kept, old)
+	})
+}
+
+// savedOverrides lays the given overrides over the saved ones, as a run would.
+func savedOverrides(saved, given Value, secret []string) (Value, error) {
+	all, err := saved.overrides()
+	if err != nil {
+		return Value{}, err
+	}
+	added, err := given.overrides()
+	if err != nil {
+		return Value{}, err
+	}
+	for _, o := range added {
+		if slices.Contains(secret, o.key) {
+			continue
+		}
+		all = append(slices.DeleteFunc(all, func(old override) bool {
+			return old.key == o.key && (o.key != includeKey || old.value == o.value)
+		}), o)
+	}
+	v := Value{kind: list}
+	for _, o := range all {
+		v.items = append(v.items, o.written())
+	}
+	return v, nil
+}
+
+func same(a, b Value) bool {
+	return reflect.DeepEqual(a.decoded(), b.decoded())
+}
+
+// decoded returns v as an encoder takes it.
+func (v Value) decoded() any {
+	switch v.kind {
+	case boolean:
+		return strings.EqualFold(v.text, "true")
+	case list:
+		items := make([]any, len(v.items))
+		for i, item := range v.items {
+			items[i] = item.decoded()
+		}
+		return items
+	case mapping:
+		entries := map[string]any{}
+		for _, entry := range v.items {
+			entries[entry.key] = entry.decoded()
+		}
+		return entries
+	}
+	return v.text
+}
