@@ -29,7 +29,7 @@ const (
 // A group is a log group, and the place that has been reached in it.
 type group struct {
 	name    string
-	label   string           // the paths of the resources that log to it
+	label   string           // the paths of the resources that log to it, or its name if they are many
 	from    int64            // where the next read starts, in Unix milliseconds
 	seen    map[string]int64 // the times of the entries shown from there on, by id
 	failure string           // the cause of the last read's error, if it had one
@@ -67,10 +67,11 @@ func (r reader) read(ctx context.Context, g *group, emit func(telemetry.Event)) 
 				})
 			}
 		}
-		// Only between pages, and never past now: an entry may be dated ahead.
-		if len(g.seen) > 2*maxSeen {
+		if len(g.seen) > 2*maxSeen && len(page.Events) > 0 {
+			// Never past this page, nor past now: an entry may be dated ahead.
+			last := aws.ToInt64(page.Events[len(page.Events)-1].Timestamp)
 			times := slices.Sorted(maps.Values(g.seen))
-			g.advance(min(times[len(times)-maxSeen], started.UnixMilli()))
+			g.advance(min(times[len(times)-maxSeen], last, started.UnixMilli()))
 		}
 	}
 	g.advance(started.Add(-overlap).UnixMilli())

@@ -20,6 +20,9 @@ const (
 	// callInterval stays under the lowest quota of any region, 5 calls a second.
 	callInterval = 250 * time.Millisecond
 	pollInterval = time.Second
+	// maxSharers is how many resources a label lists. An entry of a shared
+	// group does not say which of them wrote it.
+	maxSharers = 3
 )
 
 // Stream emits a Log event for each entry from since on. Before each poll it
@@ -107,7 +110,9 @@ func (t *tail) resolve(names map[string]string) []*group {
 	var groups []*group
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
 		g := cmp.Or(t.groups[name], &group{name: name, from: t.since.UnixMilli(), seen: map[string]int64{}})
-		g.label = strings.Join(paths[name], ",")
+		if g.label = name; len(paths[name]) <= maxSharers {
+			g.label = strings.Join(paths[name], ",")
+		}
 		t.groups[name] = g
 		groups = append(groups, g)
 	}

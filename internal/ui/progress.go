@@ -30,8 +30,9 @@ type progress struct {
 
 // startProgress draws on a terminal of the given height, as one bar of several rows.
 func startProgress(w io.Writer, height int, s style) *progress {
+	out := console{cupwriter.New(w, false), w}
 	p := &progress{
-		Progress: mpb.New(mpb.WithConsoleWriter(console{cupwriter.New(w, false), w}), mpb.WithRefreshRate(frameTime)),
+		Progress: mpb.New(mpb.WithConsoleWriter(out), mpb.WithAutoRefresh(), mpb.WithRefreshRate(frameTime)),
 		style:    s,
 		rows:     max(1, min(maxRows, height/2)),
 	}

@@ -9,8 +9,8 @@ import (
 
 // A Change is what happened to the inputs since the last one was received.
 type Change struct {
-	Paths []string
-	All   bool // events were lost, so treat everything as changed
+	Paths []string // a folder here may stand for anything in it
+	All   bool     // events were lost, so treat everything as changed
 }
 
 // Touches reports whether a changed path is one of the inputs, a direct entry

@@ -65,7 +65,7 @@ func (n *notifier) trace(input string) {
 
 // walk follows path from dir as far as it exists, and returns the real folder
 // that it names, if any. It watches each name before it looks at it.
-func (n *notifier) walk(r *route, dir, path string, links *int) (real string, isDir bool) {
+func (n *notifier) walk(r *route, dir, path string, links *int) (realPath string, isDir bool) {
 	if filepath.IsAbs(path) {
 		volume := filepath.VolumeName(path)
 		dir, path = volume+string(filepath.Separator), path[len(volume):]
