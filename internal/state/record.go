@@ -1,0 +1,66 @@
+// Package state keeps what skiff stores beside a stack's artifacts in S3: the
+// record of what AWS cannot tell, and the lease that keeps two writers apart.
+package state
+
+import (
+	"time"
+
+	"skiff/internal/archive"
+)
+
+// formatVersion is that of both the record and the lease.
+const formatVersion = 1
+
+// A Record holds only what AWS cannot tell. Whatever is missing from it costs
+// a push or a deploy, never a wrong skip.
+type Record struct {
+	Version int    `json:"version"`
+	StackID string `json:"stackId"`
+	// Deploy is what skiff knows about the stack's last operation.
+	Deploy Deploy `json:"deploy"`
+	// Builds maps the build keys of live artifacts to their digests.
+	Builds map[string]archive.Digest `json:"builds,omitempty"`
+	// Hotswapped names, by resource path, the properties that were set directly.
+	Hotswapped map[string][]string `json:"hotswapped,omitempty"`
+}
+
+// A Deploy holds as long as no other operation has changed the stack.
+type Deploy struct {
+	// Changed is the stack's LastUpdatedTime, or its CreationTime.
+	Changed time.Time `json:"changed"`
+	// Checked is when an update last had nothing to do.
+	Checked time.Time `json:"checked,omitzero"`
+	// Unseen has a digest for each difference between what was sent and what
+	// reads back: GetTemplate turns non-ASCII text into ?, and CloudFormation
+	// does not store an edit that it refuses as a no-op.
+	Unseen []archive.Digest `json:"unseen,omitempty"`
+	// Secrets has a salted slow hash of each NoEcho parameter's value.
+	Secrets map[string]Secret `json:"secrets,omitempty"`
+	// Definitions says, by resource path, which file a live definition came from.
+	Definitions map[string]Definition `json:"definitions,omitempty"`
+}
+
+// A Definition ties a source file to the revision in which it went live.
+type Definition struct {
+	Source   archive.Digest `json:"source"`
+	Revision string         `json:"revision"`
+}
+
+// Bind ties the record to a stack as it is now, and forgets what was known of
+// any other stack of that name, or of any other deploy.
+func (r *Record) Bind(stackID string, changed time.Time) {
+	if r.StackID != stackID {
+		r.StackID, r.Hotswapped, r.Deploy = stackID, nil, Deploy{}
+	}
+	if !r.Deploy.Changed.Equal(changed) {
+		r.Deploy = Deploy{Changed: changed}
+	}
+}
+
+// Set puts a value in one of the record's maps, which may not exist yet.
+func Set[V any](m *map[string]V, key string, value V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[key] = value
+}

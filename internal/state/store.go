@@ -1,0 +1,90 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"skiff/internal/artifact"
+	"skiff/internal/awsclient"
+)
+
+// A Store is one stack's record in S3. It is safe for concurrent use.
+type Store struct {
+	object object
+	mu     sync.Mutex
+	last   snapshot
+}
+
+// NewStore returns the store of the record in a stack's folder, still unread.
+func NewStore(store *artifact.Store, folder artifact.Folder) *Store {
+	return &Store{object: object{store, folder.Bucket, folder.Key("record.json")}}
+}
+
+// Load reads the record, and reports whether it changed since it was last read or written.
+func (s *Store) Load(ctx context.Context) (changed bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found, err := s.object.read(ctx)
+	if err != nil {
+		return false, err
+	}
+	changed, s.last = found.etag != s.last.etag, found
+	return changed, nil
+}
+
+// Record returns a copy of the record. A missing or damaged one is empty.
+func (s *Store) Record() Record {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.decode()
+}
+
+func (s *Store) decode() (record Record) {
+	if json.Unmarshal(s.last.data, &record) != nil {
+		record = Record{}
+	}
+	record.Version = formatVersion
+	return record
+}
+
+// Update edits the record and writes it, unless the edit changes nothing. If
+// another writer came between, the edit is made again on what they wrote.
+func (s *Store) Update(ctx context.Context, edit func(*Record)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for range 5 {
+		record := s.decode()
+		edit(&record)
+		data, err := json.Marshal(record)
+		if err != nil || bytes.Equal(data, s.last.data) {
+			return err
+		}
+		etag, err := s.object.write(ctx, data, s.last.etag)
+		if err == nil {
+			s.last = snapshot{data: data, etag: etag}
+		}
+		if !errors.Is(err, errRaced) {
+			return err
+		}
+		found, err := s.object.read(ctx)
+		if err != nil {
+			return err
+		}
+		s.last = found
+	}
+	return fmt.Errorf("write %s: %w", s.object, awsclient.ErrChanged)
+}
+
+// Remove deletes the record.
+func (s *Store) Remove(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.last.etag == "" {
+		return nil
+	}
+	return s.object.remove(ctx, s.last.etag)
+}

@@ -1,0 +1,37 @@
+package nested
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// An Object is a place in S3. Version and Region are set only if its URL names them.
+type Object struct {
+	Bucket, Key, Version, Region string
+}
+
+// s3Host matches S3's hosts: [bucket.]s3[.dualstack][.region or -region].amazonaws.com[.cn].
+var s3Host = regexp.MustCompile(`^(?:(.+)\.)?s3(?:-fips|-accelerate|-external-1)?(?:\.dualstack)?(?:[.-]([a-z]+(?:-[a-z]+)+-\d+))?\.amazonaws\.com(?:\.cn)?$`)
+
+// ParseURL reads an s3:// URI, or an S3 URL in path or virtual-host style. A
+// host that is not S3's own is taken for an emulator's, in path style.
+func ParseURL(text string) (object Object, ok bool) {
+	if rest, isURI := strings.CutPrefix(text, "s3://"); isURI { // a URI's key is not escaped
+		rest, object.Version, _ = strings.Cut(rest, "?versionId=")
+		object.Bucket, object.Key, _ = strings.Cut(rest, "/")
+		return object, object.Bucket != "" && object.Key != ""
+	}
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" {
+		return Object{}, false
+	}
+	object.Key, object.Version = strings.TrimPrefix(parsed.Path, "/"), parsed.Query().Get("versionId")
+	if match := s3Host.FindStringSubmatch(strings.ToLower(parsed.Hostname())); match != nil {
+		object.Bucket, object.Region = match[1], match[2]
+	}
+	if object.Bucket == "" {
+		object.Bucket, object.Key, _ = strings.Cut(object.Key, "/")
+	}
+	return object, object.Bucket != "" && object.Key != ""
+}
