@@ -20,7 +20,7 @@ func buildCommand() command {
 		tables:   []string{"build"},
 		options: func(s *settings) []group {
 			b := &s.build
-			return []group{s.buildOptions(), {"Build", []option{
+			return []group{s.buildOptions(), {"Output", []option{
 				{name: "build-dir", aliases: []string{"b"}, initial: buildDir, value: text(&b.Dir, "DIR"), usage: "where the template and a folder for each resource go"},
 				{name: "cache-dir", aliases: []string{"cd"}, value: text(&b.CacheDir, "DIR"), usage: "where the cache goes, if not in .skiff"},
 				{name: "manifest", aliases: []string{"m"}, value: text(&b.Manifest, "FILE"), usage: "the list of dependencies, if not each function's own"},

@@ -40,7 +40,7 @@ func refreshCommand() command {
 }
 
 func (s *settings) planOptions() group {
-	return group{"Plan", []option{
+	return group{"Plans", []option{
 		{name: "detailed-exitcode", once: true, value: on(&s.detailedExitCode), usage: "exit 3 if a plan has work"},
 		{name: "format", once: true, initial: "text", value: choice(&s.format, "text", "markdown"), usage: "markdown suits a pull request comment"},
 	}}

@@ -60,11 +60,14 @@ func (r *parameterReader) include(o override, chain []string) error {
 		return &Error{o.origin, fmt.Sprintf("more than %d parameter files are included; merge some", maxIncludes)}
 	}
 	r.files = append(r.files, path)
-	root, _, err := readFile(path)
+	root, text, err := readFile(path)
 	if _, placed := errors.AsType[*Error](err); placed {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("%s: read parameters: %w", o.origin, err)
+	}
+	if strings.TrimSpace(text) == "" { // as a failed export leaves it
+		return &Error{path, "the file is empty; put parameters or a comment in it"}
 	}
 	return r.read(root, append(chain, path))
 }
@@ -101,7 +104,7 @@ func (v Value) wordOverrides() ([]override, error) {
 		switch {
 		case !ok && len(all) > 0:
 			return nil, v.Errorf(`what follows the value of %[1]s is not Key=Value; quote a value that has spaces, as in %[1]s="a b"`, all[len(all)-1].key)
-		case !ok || !isParameterName(key):
+		case !ok || !isParameterName(key) || key == "ParameterValue" && strings.Contains(value, ",ParameterKey="):
 			return nil, v.Errorf(`want Key=Value, Key="a value", ParameterKey=Key,ParameterValue=Value or file://path, with keys of letters and digits`)
 		case value == "" && strings.HasSuffix(text[:len(text)-len(rest)], "="):
 			// Likely an unset shell variable, which must not blank a parameter.
@@ -148,7 +151,7 @@ func (v Value) mapOverrides() ([]override, error) {
 }
 
 func isParameterName(key string) bool {
-	return key != "" && key != "ParameterValue" && strings.Trim(key, alphanumeric) == ""
+	return key != "" && strings.Trim(key, alphanumeric) == ""
 }
 
 // written returns the override in a form that reads back as the same.
@@ -156,7 +159,7 @@ func (o override) written() Value {
 	switch {
 	case o.key == includeKey:
 		return Text(o.origin, filePrefix+o.value)
-	case strings.Contains(o.value, `\`): // a word has no escape for it
+	case strings.Contains(o.value, `\`), o.key == "ParameterKey": // a word cannot say these
 		return Value{kind: mapping, items: []Value{{kind: scalar, key: o.key, text: o.value}}}
 	}
 	return Text(o.origin, o.key+`="`+strings.ReplaceAll(o.value, `"`, `\"`)+`"`)

@@ -54,6 +54,23 @@ func (s *source) originAt(offset int) string {
 	return s.origin(1 + strings.Count(s.text[:offset], "\n"))
 }
 
+// invalid reports a syntax error. Parsers word the usual causes obscurely, and
+// some cannot be seen, so it looks at the line for them.
+func (s *source) invalid(line int, language, cause string) error {
+	lines := strings.Split(s.text, "\n")
+	switch text := lines[min(max(line, 1), len(lines))-1]; {
+	case strings.Contains(text, "\u00a0"):
+		cause += "; the line has a no-break space, retype it as a plain one"
+	case strings.ContainsAny(text, "“”‘’"):
+		cause += "; the line has curly quotes, retype them as straight ones"
+	case strings.HasPrefix(text, "```"):
+		cause += "; remove the Markdown fence"
+	case language == "YAML" && strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
+		cause += "; indent with spaces, not tabs"
+	}
+	return &Error{s.origin(line), "not valid " + language + ": " + cause}
+}
+
 // count charges one value to the file's limits.
 func (s *source) count(v Value) error {
 	s.values++
@@ -85,13 +102,17 @@ func readFile(path string) (root Value, text string, err error) {
 	return root, string(data), err
 }
 
+func withLineFeeds(text string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+}
+
 func parse(path, text string) (Value, error) {
 	format, err := formatOf(path)
 	if err != nil {
 		return Value{}, err
 	}
-	src := &source{path: path, text: text}
-	if at := strings.IndexAny(text, "\x00"+string(utf8.RuneError)); at >= 0 {
+	src := &source{path: path, text: withLineFeeds(text)}
+	if at := strings.IndexAny(src.text, "\x00"+string(utf8.RuneError)); at >= 0 {
 		return Value{}, &Error{src.originAt(at), "this is not UTF-8 text; save the file as UTF-8"}
 	}
 	return format.parse(src)

@@ -21,7 +21,7 @@ func (f *File) Edited(command string, given Table, secret []string) (string, err
 	if format.set == nil {
 		return "", &Error{f.Path, "settings can be saved only as TOML or YAML"}
 	}
-	text := strings.ReplaceAll(f.text, "\r\n", "\n")
+	text := withLineFeeds(f.text)
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
@@ -42,7 +42,7 @@ func (f *File) Edited(command string, given Table, secret []string) (string, err
 				continue
 			}
 		case shadows:
-		case same(v, shared[key]):
+		case shared[key].kind != null && same(v, shared[key]):
 			continue
 		case key == regionKey:
 			table = global

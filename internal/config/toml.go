@@ -36,7 +36,7 @@ func parseTOML(src *source) (Value, error) {
 	err := toml.Unmarshal([]byte(src.text), &struct{}{})
 	if invalid, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := invalid.Position()
-		err = &Error{src.origin(line), "not valid TOML: " + strings.TrimPrefix(invalid.Error(), "toml: ")}
+		err = src.invalid(line, "TOML", strings.TrimPrefix(invalid.Error(), "toml: "))
 	}
 	return root, err
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -30,16 +31,14 @@ func parseYAML(src *source) (Value, error) {
 }
 
 func (s *source) yamlError(err error) error {
-	origin, cause := s.path, strings.TrimPrefix(err.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(cause, "line "); ok {
-		var line string
-		line, cause, _ = strings.Cut(rest, ": ")
-		origin += ":" + line
+	line, cause := 1, strings.TrimPrefix(err.Error(), "yaml: ") // the library leaves out "line 1"
+	if strings.HasPrefix(cause, "unknown anchor") {             // its name may be a password
+		return &Error{s.path, "an alias has no anchor; quote a value that starts with *"}
 	}
-	if strings.HasPrefix(cause, "unknown anchor") { // its name may be a password
-		cause = "an alias has no anchor; quote a value that starts with *"
+	if _, err := fmt.Sscanf(cause, "line %d:", &line); err == nil {
+		_, cause, _ = strings.Cut(cause, ": ")
 	}
-	return &Error{origin, "not valid YAML: " + cause}
+	return s.invalid(line, "YAML", cause)
 }
 
 func (s *source) yamlValue(node *yaml.Node) (Value, error) {
