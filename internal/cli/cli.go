@@ -77,11 +77,10 @@ func (c *console) main(ctx context.Context, args []string) int {
 		args = slices.Concat(args[:1], []string{"outputs"}, args[3:])
 	}
 	err := c.app().RunContext(ctx, args)
-	code := exitCode(err)
 	if _, shown := errors.AsType[shownError](err); failed(err) && !shown {
 		_, _ = fmt.Fprintln(c.stderr, "error:", ui.Clean(err.Error()))
 	}
-	return code
+	return exitCode(err)
 }
 
 func exitCode(err error) int {

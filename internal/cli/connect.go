@@ -56,6 +56,9 @@ func (r *run) connect(ctx context.Context, s *settings) (err error) {
 			return r.askMFA(ctx)
 		},
 	})
+	if err != nil {
+		c.usedMFA.Store(false) // the code may have been mistyped
+	}
 	return err
 }
 

@@ -45,15 +45,16 @@ func runPackage(ctx context.Context, r *run) (result telemetry.Result, err error
 	if s.resolveRepos && r.line.has("resolve_image_repos") {
 		return result, usagef("--resolve-image-repos is not supported; create an ECR repository, and pass it as --image-repository")
 	}
+	// The sandbox is the project's, not the build's.
+	if err := r.connect(ctx, s); err != nil {
+		return result, err
+	}
 	built := filepath.Join(buildDir, "template.yaml")
 	if _, err := os.Stat(built); err == nil && s.Template == "" {
 		s.Template = built
 		r.events.Noticef("Packaging the last build, %s", built)
 	}
 	if err := s.findTemplate(); err != nil {
-		return result, err
-	}
-	if err := r.connect(ctx, s); err != nil {
 		return result, err
 	}
 	s.Events = r.events

@@ -49,8 +49,9 @@ func (c *console) execute(ctx context.Context, line *commandLine) error {
 	}
 	end := telemetry.Event{Type: telemetry.RoundEnd, Duration: time.Since(began), Result: &result}
 	switch {
-	case errors.Is(err, errDeclined):
+	case errors.Is(err, errDeclined) && !r.syncing:
 		r.events.Noticef("Declined; the stack is as it was")
+	case errors.Is(err, errDeclined):
 		result.Left = append(result.Left, telemetry.Reason{What: "everything, since the question was declined"})
 	case failed(err):
 		end.Error, err = err.Error(), shownError{err}
