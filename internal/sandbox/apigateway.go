@@ -58,7 +58,7 @@ func (r *region) createRestDeployment(in *rest.CreateDeploymentInput) (*rest.Cre
 	return &rest.CreateDeploymentOutput{Id: new(a.deploy(value(in.StageName))), Description: in.Description}, nil
 }
 
-func (r *region) deleteRestDeployment(in *rest.DeleteDeploymentInput) (*rest.DeleteDeploymentOutput, error) {
+func (r *region) deleteRestDeployment(in *rest.DeleteDeploymentInput) (*nothing, error) {
 	a, err := r.api(in.RestApiId, false)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (r *region) deleteRestDeployment(in *rest.DeleteDeploymentInput) (*rest.Del
 		return nil, badRequest("Active stages pointing to this deployment must be moved or deleted")
 	}
 	delete(a.Deployments, *in.DeploymentId)
-	return &rest.DeleteDeploymentOutput{}, nil
+	return nil, nil
 }
 
 func (r *region) getRestStages(in *rest.GetStagesInput) (*rest.GetStagesOutput, error) {
@@ -95,10 +95,10 @@ func (r *region) updateRestStage(in *rest.UpdateStageInput) (*rest.UpdateStageOu
 	return &rest.UpdateStageOutput{StageName: in.StageName, DeploymentId: deployment}, a.moveStage(*in.StageName, value(deployment))
 }
 
-func (r *region) flushStage(in *rest.FlushStageCacheInput) (*rest.FlushStageCacheOutput, error) {
+func (r *region) flushStage(in *rest.FlushStageCacheInput) (*nothing, error) {
 	a, err := r.api(in.RestApiId, false)
 	if err == nil && a.Stages[*in.StageName] == nil {
 		err = invalidIdentifier("stage")
 	}
-	return &rest.FlushStageCacheOutput{}, err
+	return nil, err
 }

@@ -99,7 +99,7 @@ func (r *region) updateStack(in *cfn.UpdateStackInput) (*cfn.UpdateStackOutput, 
 	return &cfn.UpdateStackOutput{StackId: &s.ID, OperationId: &s.Operation}, nil
 }
 
-func (r *region) deleteStack(in *cfn.DeleteStackInput) (*cfn.DeleteStackOutput, error) {
+func (r *region) deleteStack(in *cfn.DeleteStackInput) (*nothing, error) {
 	switch s, err := r.stack(in.StackName); {
 	case err != nil || s.Status == "DELETE_COMPLETE": // deleting nothing succeeds
 	case s.Protected:
@@ -107,7 +107,7 @@ func (r *region) deleteStack(in *cfn.DeleteStackInput) (*cfn.DeleteStackOutput, 
 	default:
 		r.operate(s, in.ClientRequestToken, deleting, s.Revision)
 	}
-	return &cfn.DeleteStackOutput{}, nil
+	return nil, nil
 }
 
 func (r *region) rollbackStack(in *cfn.RollbackStackInput) (*cfn.RollbackStackOutput, error) {
@@ -123,12 +123,12 @@ func (r *region) rollbackStack(in *cfn.RollbackStackInput) (*cfn.RollbackStackOu
 	return &cfn.RollbackStackOutput{StackId: &s.ID, OperationId: &s.Operation}, nil
 }
 
-func (r *region) continueUpdateRollback(in *cfn.ContinueUpdateRollbackInput) (*cfn.ContinueUpdateRollbackOutput, error) {
+func (r *region) continueUpdateRollback(in *cfn.ContinueUpdateRollbackInput) (*nothing, error) {
 	s, err := r.stackIn(in.StackName, in.ClientRequestToken, "rolled back", "UPDATE_ROLLBACK_FAILED")
 	if err == nil {
 		r.operate(s, in.ClientRequestToken, reverting, *cmp.Or(s.Stable, &s.Revision))
 	}
-	return &cfn.ContinueUpdateRollbackOutput{}, err
+	return nil, err
 }
 
 func (r *region) updateTerminationProtection(in *cfn.UpdateTerminationProtectionInput) (*cfn.UpdateTerminationProtectionOutput, error) {
@@ -186,7 +186,7 @@ func (r *region) describeChangeSet(in *cfn.DescribeChangeSetInput) (*cfn.Describ
 	}, nil
 }
 
-func (r *region) executeChangeSet(in *cfn.ExecuteChangeSetInput) (*cfn.ExecuteChangeSetOutput, error) {
+func (r *region) executeChangeSet(in *cfn.ExecuteChangeSetInput) (*nothing, error) {
 	if _, err := r.stackIn(in.StackName, in.ClientRequestToken, "created", reviewing); in.StackName != nil && err != nil {
 		return nil, err
 	}
@@ -197,7 +197,7 @@ func (r *region) executeChangeSet(in *cfn.ExecuteChangeSetInput) (*cfn.ExecuteCh
 	rev := s.ChangeSets[id]
 	s.ChangeSets, s.DisableRollback = nil, s.DisableRollback || value(in.DisableRollback)
 	r.operate(s, in.ClientRequestToken, creating, rev)
-	return &cfn.ExecuteChangeSetOutput{}, nil
+	return nil, nil
 }
 
 func (r *region) describeStacks(in *cfn.DescribeStacksInput) (*cfn.DescribeStacksOutput, error) {
@@ -248,7 +248,7 @@ func (r *region) describeStackEvents(in *cfn.DescribeStackEventsInput) (*cfn.Des
 		return nil, invalid("Stack [%s] does not exist", value(in.StackName))
 	}
 	defer r.markSeen(s)
-	// A token counts from the oldest event, so that new ones do not shift it.
+	// A token names an event, so that new ones do not shift the pages.
 	end := len(s.Events) - s.Unseen
 	if in.NextToken != nil {
 		end = slices.IndexFunc(s.Events, func(e types.StackEvent) bool { return *e.EventId == *in.NextToken }) + 1
@@ -262,8 +262,8 @@ func (r *region) describeStackEvents(in *cfn.DescribeStackEventsInput) (*cfn.Des
 }
 
 // describeEvents has nothing to tell, since nothing is validated early.
-func (r *region) describeEvents(*cfn.DescribeEventsInput) (*cfn.DescribeEventsOutput, error) {
-	return &cfn.DescribeEventsOutput{}, nil
+func (r *region) describeEvents(*cfn.DescribeEventsInput) (*nothing, error) {
+	return nil, nil
 }
 
 func (r *region) listStackResources(in *cfn.ListStackResourcesInput) (*cfn.ListStackResourcesOutput, error) {

@@ -34,6 +34,7 @@ func functionService() service {
 		on(schemas.GetFunction, (*region).getFunction),
 		on(schemas.UpdateFunctionCode, (*region).updateFunctionCode),
 		on(schemas.UpdateFunctionConfiguration, (*region).updateFunctionConfiguration),
+		on(schemas.DeleteFunction, (*region).deleteFunction),
 		on(schemas.PublishVersion, (*region).publishVersion),
 		on(schemas.ListVersionsByFunction, (*region).listVersions),
 		on(schemas.GetAlias, (*region).getAlias),
@@ -130,6 +131,17 @@ func (r *region) updateFunctionCode(in *lambda.UpdateFunctionCodeInput) (*types.
 		return &f.publish(nil).Config, nil
 	}
 	return &f.Latest.Config, nil
+}
+
+func (r *region) deleteFunction(in *lambda.DeleteFunctionInput) (*nothing, error) {
+	f, qualifier, err := r.function(*in.FunctionName)
+	if err == nil && cmp.Or(qualifier, value(in.Qualifier)) != "" {
+		err = unsupported("deleting a version")
+	}
+	if err == nil {
+		delete(r.Functions, *f.Latest.Config.FunctionName)
+	}
+	return nil, err
 }
 
 func (v *version) setCode(content code, architectures []types.Architecture) error {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
@@ -60,10 +61,7 @@ func provideLayer(c change) (string, table[string], error) {
 	if err != nil {
 		return "", nil, err
 	}
-	name := c.id
-	if given := c.text("LayerName"); given != "" {
-		name = given
-	}
+	name := cmp.Or(c.text("LayerName"), c.id)
 	arn := *c.addLayerVersion(name, decode[lambda.PublishLayerVersionInput](c.properties), content).LayerVersionArn
 	return arn, table[string]{"LayerVersionArn": arn}, nil
 }

@@ -35,6 +35,11 @@ func on[In any, Out smithy.Serializable](schema *smithy.Schema, handle func(*reg
 	}
 }
 
+// nothing is the output of an operation whose reply is empty.
+type nothing struct{}
+
+func (*nothing) Serialize(smithy.ShapeSerializer) {}
+
 func newService(p protocol, operations ...operation) service {
 	return service{p, func(req *http.Request, body []byte) (job, error) {
 		form := req.URL.Query()

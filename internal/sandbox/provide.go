@@ -133,7 +133,7 @@ func provideStack(c change) (string, table[string], error) {
 	}
 	child.Source, child.Operation, child.Token, child.DisableRollback = c.text("TemplateURL"), parent.Operation, parent.Token, parent.DisableRollback
 	if err := c.run(c.Stacks.put(child.ID, child), phase, rev, "User Initiated"); err != nil {
-		return child.ID, nil, fmt.Errorf("embedded stack %s was not successfully %sd: %v", child.ID, strings.ToLower(strings.TrimSuffix(phase, "_ROLLBACK")), err)
+		return child.ID, nil, fmt.Errorf("embedded stack %s was not successfully %sd: %w", child.ID, strings.ToLower(strings.TrimSuffix(phase, "_ROLLBACK")), err)
 	}
 	for _, o := range child.Outputs {
 		attributes["Outputs."+*o.OutputKey] = *o.OutputValue

@@ -112,10 +112,10 @@ func (p *parameter) tag(tags []types.Tag) {
 	}
 }
 
-func (r *region) deleteParameter(in *ssm.DeleteParameterInput) (*ssm.DeleteParameterOutput, error) {
+func (r *region) deleteParameter(in *ssm.DeleteParameterInput) (*nothing, error) {
 	_, err := r.parameter(in.Name, "ParameterNotFound")
 	delete(r.Parameters, value(in.Name))
-	return &ssm.DeleteParameterOutput{}, err
+	return nil, err
 }
 
 func (r *region) describeParameters(in *ssm.DescribeParametersInput) (*ssm.DescribeParametersOutput, error) {
@@ -146,20 +146,20 @@ func (r *region) listParameterTags(in *ssm.ListTagsForResourceInput) (*ssm.ListT
 	return out, err
 }
 
-func (r *region) addParameterTags(in *ssm.AddTagsToResourceInput) (*ssm.AddTagsToResourceOutput, error) {
+func (r *region) addParameterTags(in *ssm.AddTagsToResourceInput) (*nothing, error) {
 	p, err := r.parameter(in.ResourceId, "InvalidResourceId")
 	if err == nil {
 		p.tag(in.Tags)
 	}
-	return &ssm.AddTagsToResourceOutput{}, err
+	return nil, err
 }
 
-func (r *region) removeParameterTags(in *ssm.RemoveTagsFromResourceInput) (*ssm.RemoveTagsFromResourceOutput, error) {
+func (r *region) removeParameterTags(in *ssm.RemoveTagsFromResourceInput) (*nothing, error) {
 	p, err := r.parameter(in.ResourceId, "InvalidResourceId")
 	for _, key := range in.TagKeys {
 		delete(value(p).Tags, key)
 	}
-	return &ssm.RemoveTagsFromResourceOutput{}, err
+	return nil, err
 }
 
 func provideParameter(c change) (string, table[string], error) {

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
@@ -118,7 +117,7 @@ func (r *region) run(s *stack, phase string, rev revision, reason string) (err e
 	case err == nil:
 		s.Stable = &rev
 		s.enter(phase+"_COMPLETE", "")
-	case s.DisableRollback || strings.Contains(phase, "ROLLBACK"):
+	case s.DisableRollback || phase == reverting:
 		s.enter(phase+"_FAILED", err.Error())
 	case s.Stable != nil:
 		_ = r.run(s, reverting, *s.Stable, err.Error())
