@@ -128,7 +128,7 @@ func (c *convergence) apply(spec template.Resource, properties *template.Node, e
 	s, verb := c.stack, updating
 	old := s.Resources[spec.ID]
 	if old == nil {
-		verb, old = creating, &resource{Type: spec.Type, GeneratedName: fmt.Sprintf("%.25s-%.25s-%s", s.Name, spec.ID, randomID(12))}
+		verb, old = creating, &resource{Type: spec.Type, GeneratedName: fmt.Sprintf("%.25s-%.24s-%s", s.Name, spec.ID, randomID(12))}
 	}
 	next := *old
 	next.Properties, next.Retain = table[string]{}, strings.HasPrefix(c.early(spec.Node.Get("DeletionPolicy")).Scalar(), "Retain")

@@ -170,6 +170,10 @@ func providePlaceholder(c change) (string, table[string]) {
 	case "AWS::SecretsManager::Secret":
 		arn = c.arn(service, "secret:"+name)
 		physical = arn
+	case "AWS::Batch::JobQueue", "AWS::Batch::JobDefinition", "AWS::ECS::TaskDefinition", "AWS::MSK::Cluster", "AWS::MSK::ServerlessCluster",
+		"AWS::ElasticLoadBalancingV2::LoadBalancer", "AWS::ElasticLoadBalancingV2::TargetGroup": // templates split these ids apart
+		arn += "/" + fingerprint(text(name))
+		physical = arn
 	case "AWS::Lambda::Url":
 		attributes["FunctionUrl"] = "https://" + fingerprint(text(name)) + ".lambda-url." + c.region.name + ".on.aws/"
 	case "AWS::ECR::Repository":

@@ -181,3 +181,16 @@ Outputs:
 	w.contains(refusal(w.update(cfn.UpdateStackInput{TemplateBody: new(strings.Replace(body, "s3://b/", "./", 1))})), "'CodeUri' is not a valid S3 Uri")
 	w.contains(refusal(w.cfn.UpdateStack(t.Context(), &cfn.UpdateStackInput{StackName: new("app"), TemplateBody: &body})), "CAPABILITY_AUTO_EXPAND")
 }
+
+func TestBucketAndExport(t *testing.T) {
+	w := open(t, "")
+	name := outputs(w.create(`
+Resources:
+  Source: {Type: AWS::S3::Bucket}
+  Policy: {Type: AWS::S3::BucketPolicy, Properties: {Bucket: !Ref Source}}
+Outputs: {Bucket: {Value: !Ref Source, Export: {Name: shared}}}`))["Bucket"]
+	w.contains(name, "app-source-")
+	must(w.cfn.CreateStack(t.Context(), &cfn.CreateStackInput{StackName: new("user"),
+		TemplateBody: new("Resources: {Queue: {Type: AWS::SQS::Queue, Properties: {QueueName: !ImportValue shared}}}")}))
+	w.contains(w.Physical("user", "Queue"), name)
+}
