@@ -28,18 +28,18 @@ type region struct {
 	Parameters    table[*parameter]
 	JobTemplates  []*jobTemplate
 
-	name    string
-	account *account
+	regionName string
+	account    *account
 }
 
 func (a *account) region(name string) *region {
 	r := obtain(&a.Regions, name)
-	r.name, r.account = name, a
+	r.regionName, r.account = name, a
 	return r
 }
 
 func (r *region) arn(service, resource string) string {
-	return "arn:aws:" + service + ":" + r.name + ":" + accountID + ":" + resource
+	return "arn:aws:" + service + ":" + r.regionName + ":" + accountID + ":" + resource
 }
 
 // blobsInUse returns the digests that anything still refers to.

@@ -101,7 +101,7 @@ func provideAPI(c change) (string, table[string], error) {
 }
 
 func (r *region) apiEndpoint(id string) string {
-	return "https://" + id + ".execute-api." + r.name + ".amazonaws.com"
+	return "https://" + id + ".execute-api." + r.regionName + ".amazonaws.com"
 }
 
 // parentAPIID may be a placeholder, so that API is made when first named.

@@ -153,12 +153,12 @@ func providePlaceholder(c change) (string, table[string]) {
 	case "AWS::S3::Bucket":
 		name = strings.ToLower(name)
 		physical, arn = name, "arn:aws:s3:::"+name
-		attributes["DomainName"], attributes["RegionalDomainName"] = name+".s3.amazonaws.com", name+".s3."+c.region.name+".amazonaws.com"
+		attributes["DomainName"], attributes["RegionalDomainName"] = name+".s3.amazonaws.com", name+".s3."+c.regionName+".amazonaws.com"
 		c.bucket(name)
 	case "AWS::IAM::Role":
 		arn = "arn:aws:iam::" + accountID + ":role" + cmp.Or(c.text("Path"), "/") + name
 	case "AWS::SQS::Queue":
-		physical, arn = "https://sqs."+c.region.name+".amazonaws.com/"+accountID+"/"+name, c.arn(service, name)
+		physical, arn = "https://sqs."+c.regionName+".amazonaws.com/"+accountID+"/"+name, c.arn(service, name)
 		attributes["QueueUrl"] = physical
 	case "AWS::SNS::Topic":
 		arn = c.arn(service, name)
@@ -175,9 +175,9 @@ func providePlaceholder(c change) (string, table[string]) {
 		arn += "/" + fingerprint(text(name))
 		physical = arn
 	case "AWS::Lambda::Url":
-		attributes["FunctionUrl"] = "https://" + fingerprint(text(name)) + ".lambda-url." + c.region.name + ".on.aws/"
+		attributes["FunctionUrl"] = "https://" + fingerprint(text(name)) + ".lambda-url." + c.regionName + ".on.aws/"
 	case "AWS::ECR::Repository":
-		attributes["RepositoryUri"] = accountID + ".dkr.ecr." + c.region.name + ".amazonaws.com/" + strings.ToLower(name)
+		attributes["RepositoryUri"] = accountID + ".dkr.ecr." + c.regionName + ".amazonaws.com/" + strings.ToLower(name)
 	}
 	attributes["Arn"], attributes[noun+"Arn"], attributes["Name"], attributes[noun+"Name"] = arn, arn, name, name
 	return physical, attributes

@@ -37,7 +37,7 @@ func etag(content archive.Digest) string { return `"` + content.String()[:32] + 
 func (r *region) bucket(name string) *bucket {
 	b := obtain(&r.account.Buckets, name)
 	if b.Region == "" {
-		b.Region, r.account.changed = r.name, true
+		b.Region, r.account.changed = r.regionName, true
 	}
 	return b
 }

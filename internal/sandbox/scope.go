@@ -48,7 +48,7 @@ func (p *processed) parameterNode(name string) *template.Node {
 	case "AWS::AccountId":
 		return text(accountID)
 	case "AWS::Region":
-		return text(p.region.name)
+		return text(p.regionName)
 	case "AWS::Partition":
 		return text("aws")
 	case "AWS::URLSuffix":
@@ -84,7 +84,7 @@ func (p *processed) call(function string, argument *template.Node) (*template.No
 		}
 		return text(placeholder + "-" + argument.Scalar()), nil
 	case "Fn::GetAZs":
-		return textList(p.region.name+"a", p.region.name+"b", p.region.name+"c", p.region.name+"d"), nil
+		return textList(p.regionName+"a", p.regionName+"b", p.regionName+"c", p.regionName+"d"), nil
 	case "Fn::Cidr":
 		count, _ := strconv.Atoi(argument.Get("1").Scalar())
 		var blocks []string
