@@ -35,7 +35,7 @@ func Literal(name string, data []byte) Entry {
 // Bytes returns the entry's content.
 func (e Entry) Bytes() ([]byte, error) {
 	var content bytes.Buffer
-	_, err := e.copyTo(&content)
+	_, err := e.WriteTo(&content)
 	return content.Bytes(), err
 }
 
@@ -59,7 +59,8 @@ func (e Entry) open() (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(e.Data)), nil
 }
 
-func (e Entry) copyTo(w io.Writer) (int64, error) {
+// WriteTo writes the entry's content to w.
+func (e Entry) WriteTo(w io.Writer) (int64, error) {
 	content, err := e.open()
 	if err != nil {
 		return 0, err

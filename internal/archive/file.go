@@ -78,6 +78,6 @@ func (e Entry) place(root *os.Root) error {
 	if err != nil {
 		return err
 	}
-	_, err = e.copyTo(file)
+	_, err = e.WriteTo(file)
 	return errors.Join(err, file.Close())
 }

@@ -145,7 +145,7 @@ func (e Entry) deflate(w io.Writer, header *zip.FileHeader) error {
 	defer compressors.Put(compressor)
 	counted, checksum := &counter{to: w}, crc32.NewIEEE()
 	compressor.Reset(counted)
-	size, err := e.copyTo(io.MultiWriter(compressor, checksum))
+	size, err := e.WriteTo(io.MultiWriter(compressor, checksum))
 	if err == nil {
 		err = compressor.Close()
 	}

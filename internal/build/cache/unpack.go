@@ -1,0 +1,53 @@
+package cache
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"skiff/internal/archive"
+)
+
+// Unpacked reports whether a path is in a folder that Unpack returned.
+func Unpacked(path string) bool {
+	before, _, ok := strings.Cut(filepath.ToSlash(path)+"/", folderSuffix+"/")
+	return ok && new(archive.Digest).UnmarshalText([]byte(filepath.Base(before))) == nil
+}
+
+// Unpack returns a folder that holds the content of a zip blob. Its path
+// depends on that content alone.
+func (s *Store) Unpack(blob Blob) (string, error) {
+	dir := s.Path(blob) + folderSuffix
+	key := archive.Sum([]byte(dir))
+	if _, ok := s.Get(key); ok {
+		return dir, nil
+	}
+	reader, err := archive.Open(s.Path(blob))
+	if err != nil {
+		return "", err
+	}
+	defer reader.Close()
+
+	// Files are mended one by one, since another process may be reading the rest.
+	record := Record{Blob: blob}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	for _, entry := range reader.Entries {
+		data, err := entry.Bytes()
+		if err != nil {
+			return "", err
+		}
+		if !filepath.IsLocal(entry.Name) {
+			return "", &os.PathError{Op: "unpack", Path: entry.Name, Err: os.ErrInvalid}
+		}
+		fact := Fact{Kind: Content, Path: filepath.Join(dir, entry.Name), Digest: archive.Sum(data)}
+		if s.look(Content, fact.Path).Digest != fact.Digest {
+			if err := archive.WriteFile(fact.Path, data); err != nil {
+				return "", err
+			}
+		}
+		record.Facts = append(record.Facts, fact)
+	}
+	return dir, s.Put(key, record)
+}

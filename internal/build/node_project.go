@@ -1,0 +1,217 @@
+package build
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"skiff/internal/build/cache"
+)
+
+const packageJSON = "package.json"
+
+// A nodePackage is a folder with a package.json.
+type nodePackage struct {
+	dir  string
+	text []byte
+
+	Name, PackageManager string
+	Main, Bin            loose[Value]
+	Files                loose[[]string]
+	Scripts              loose[map[string]string]
+	Workspaces           json.RawMessage
+
+	Dependencies, OptionalDependencies, PeerDependencies loose[map[string]string]
+	PeerDependenciesMeta                                 loose[map[string]struct{ Optional bool }]
+}
+
+// A loose field is empty where it has the wrong type, as in some published packages.
+type loose[T any] struct{ value T }
+
+func (l *loose[T]) UnmarshalJSON(data []byte) error {
+	_ = json.Unmarshal(data, &l.value)
+	return nil
+}
+
+// readPackage returns the package of the manifest at path, or nil if there is none.
+func readPackage(t *cache.Trace, path string) (*nodePackage, error) {
+	text, err := t.Read(path)
+	if text == nil {
+		return nil, err
+	}
+	p := &nodePackage{dir: filepath.Dir(path), text: bytes.TrimPrefix(text, []byte("\uFEFF"))}
+	if err := json.Unmarshal(p.text, p); err != nil {
+		return nil, fmt.Errorf("%s is not a valid manifest: %w", path, err)
+	}
+	return p, nil
+}
+
+// needs returns what the package loads at run time, with the version or place of each.
+func (p *nodePackage) needs() map[string]string {
+	needs := map[string]string{}
+	for name, version := range p.PeerDependencies.value {
+		if !p.PeerDependenciesMeta.value[name].Optional {
+			needs[name] = version
+		}
+	}
+	maps.Copy(needs, p.Dependencies.value)
+	maps.Copy(needs, p.OptionalDependencies.value)
+	return needs
+}
+
+// scripts returns those of names that the package defines. Git hooks do not count.
+func (p *nodePackage) scripts(names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		script := p.Scripts.value[name]
+		return script == "" || strings.Contains(script, "husky") && !strings.Contains(script, "&&")
+	})
+}
+
+// A nodeProject is a function's package, with the local packages around it.
+type nodeProject struct {
+	main, root *nodePackage   // root is the workspace's, or else main
+	members    []*nodePackage // of the workspace
+	locals     []*nodePackage // what main loads from folders, directly or not
+	tarballs   map[string]string
+	manager    string // npm, pnpm or yarn
+	lock       string // the lock file, if there is one
+}
+
+// nodeProject returns the project of the package in dir, or nil if there is none.
+func (j *job) nodeProject(t *cache.Trace, dir string) (*nodeProject, error) {
+	main, err := readPackage(t, cmp.Or(j.spec.Manifest, filepath.Join(dir, packageJSON)))
+	if main == nil {
+		return nil, err
+	}
+	main.dir = dir
+	p := &nodeProject{main: main, root: main, tarballs: map[string]string{}}
+	if err := j.findWorkspace(t, p); err != nil {
+		return nil, err
+	}
+	p.lock = first(t, p.root.dir, "npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock")
+	declared, _, _ := strings.Cut(p.root.PackageManager, "@")
+	switch {
+	case declared == "pnpm" || filepath.Base(p.lock) == "pnpm-lock.yaml" || first(t, p.root.dir, "pnpm-workspace.yaml") != "":
+		p.manager, p.lock = "pnpm", first(t, p.root.dir, "pnpm-lock.yaml")
+	case declared == "yarn" || filepath.Base(p.lock) == "yarn.lock":
+		p.manager, p.lock = "yarn", first(t, p.root.dir, "yarn.lock")
+	default:
+		p.manager = "npm"
+	}
+	return p, p.follow(t, main)
+}
+
+// findWorkspace finds the nearest workspace that the main package is the root or a member of.
+func (j *job) findWorkspace(t *cache.Trace, p *nodeProject) error {
+	for dir := range upward(p.main.dir) {
+		near := j.near(t, dir)
+		root, _ := readPackage(near, filepath.Join(dir, packageJSON)) // A broken one further up is not ours.
+		if dir == p.main.dir {
+			root = p.main
+		}
+		patterns, err := workspacePatterns(near, dir, root)
+		if err != nil {
+			return err
+		}
+		var dirs []string
+		for _, pattern := range patterns {
+			if unwanted, ok := strings.CutPrefix(pattern, "!"); ok {
+				out := glob(near, dir, unwanted)
+				dirs = slices.DeleteFunc(dirs, func(dir string) bool { return slices.Contains(out, dir) })
+			} else {
+				dirs = append(dirs, glob(near, dir, pattern)...)
+			}
+		}
+		if len(patterns) == 0 || dir != p.main.dir && !slices.Contains(dirs, p.main.dir) {
+			continue
+		}
+		t.Look(cache.Content, filepath.Join(dir, packageJSON))
+		p.root = cmp.Or(root, &nodePackage{dir: dir, text: []byte("{}")})
+		slices.Sort(dirs)
+		for _, dir := range slices.Compact(dirs) {
+			member, err := readPackage(t, filepath.Join(dir, packageJSON))
+			if err != nil {
+				return err
+			} else if member != nil {
+				p.members = append(p.members, member)
+			}
+		}
+		break
+	}
+	return nil
+}
+
+func workspacePatterns(t *cache.Trace, dir string, root *nodePackage) ([]string, error) {
+	var workspace struct{ Packages []string }
+	path := filepath.Join(dir, "pnpm-workspace.yaml")
+	if text, _ := t.Read(path); text != nil {
+		if err := yaml.Unmarshal(text, &workspace); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	} else if root != nil && json.Unmarshal(root.Workspaces, &workspace.Packages) != nil {
+		_ = json.Unmarshal(root.Workspaces, &workspace) // Yarn's form, or none.
+	}
+	return workspace.Packages, nil
+}
+
+func (p *nodeProject) isMember(dir string) bool {
+	return slices.ContainsFunc(p.members, func(member *nodePackage) bool { return member.dir == dir })
+}
+
+// follow finds the folders and tarballs that from depends on.
+func (p *nodeProject) follow(t *cache.Trace, from *nodePackage) error {
+	needs := from.needs()
+	for _, name := range sortedKeys(needs) {
+		written, path := localPath(from.dir, needs[name])
+		if i := slices.IndexFunc(p.members, func(member *nodePackage) bool { return member.Name == name }); i >= 0 && path == "" {
+			path = p.members[i].dir
+		}
+		if path == "" || path == p.main.dir || slices.ContainsFunc(p.locals, func(local *nodePackage) bool { return local.dir == path }) {
+			continue
+		}
+		if t.Look(cache.Content, path) {
+			if !filepath.IsAbs(written) {
+				written = relative(p.main.dir, path)
+			}
+			p.tarballs[written] = path
+			continue
+		}
+		local, err := readPackage(t, filepath.Join(path, packageJSON))
+		if local == nil {
+			return cmp.Or(err, fmt.Errorf("%s takes %s from %s, which is neither a tarball nor a folder with a package.json; correct the path",
+				filepath.Join(from.dir, packageJSON), name, path))
+		}
+		p.locals = append(p.locals, local)
+		if err := p.follow(t, local); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// localPath returns the path that a dependency's version names, as written and resolved, or else "".
+func localPath(dir, version string) (written, path string) {
+	protocol, written, ok := strings.Cut(version, ":")
+	switch {
+	case ok && (protocol == "file" || protocol == "link" || protocol == "portal"):
+		written = strings.TrimPrefix(written, "//")
+	case ok && protocol == "workspace" && strings.HasPrefix(written, "."):
+	case strings.HasPrefix(version, ".") || strings.HasPrefix(version, "~/") || filepath.IsAbs(version):
+		written = version
+	default:
+		return "", ""
+	}
+	if rest, ok := strings.CutPrefix(written, "~/"); ok {
+		home, _ := os.UserHomeDir()
+		written = filepath.Join(home, rest)
+	}
+	return written, resolve(dir, written)
+}
