@@ -35,7 +35,7 @@ func RepositoryOf(uri string) string {
 
 func (s *Store) pushImage(ctx context.Context, u Upload) (err error) {
 	if u.Blob.Skipped() {
-		return ErrSkipped
+		return Unbuilt{u.Blob.Digest}
 	}
 	end := s.events.Start(telemetry.Upload, u.Resource)
 	defer func() { end("pushed to "+u.Repository, err) }()

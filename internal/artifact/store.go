@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
+	"skiff/internal/archive"
 	"skiff/internal/awsclient"
 	"skiff/nested"
 	"skiff/telemetry"
@@ -65,8 +67,10 @@ type Upload struct {
 	Repository string
 }
 
-// ErrSkipped says that a blob whose build was skipped is needed after all.
-var ErrSkipped = errors.New("an artifact that was not built is needed")
+// Unbuilt is the error that lists the skipped blobs that are needed after all.
+type Unbuilt []archive.Digest
+
+func (Unbuilt) Error() string { return "an artifact that was not built is needed" }
 
 // SendAll sends, in parallel, each upload that is not there yet.
 func (s *Store) SendAll(ctx context.Context, bucket string, uploads []Upload) error {
@@ -74,6 +78,8 @@ func (s *Store) SendAll(ctx context.Context, bucket string, uploads []Upload) er
 	group.SetLimit(32)
 	large := make(chan struct{}, 2) // each holds its parts in memory
 	sent := map[string]bool{}
+	var mu sync.Mutex
+	var unbuilt Unbuilt
 	for _, u := range uploads {
 		if place := u.Key + u.Repository + u.Blob.Digest.String(); !sent[place] {
 			sent[place] = true
@@ -82,14 +88,21 @@ func (s *Store) SendAll(ctx context.Context, bucket string, uploads []Upload) er
 					large <- struct{}{}
 					defer func() { <-large }()
 				}
-				if err := s.Send(ctx, bucket, u); err != nil {
+				if err := s.Send(ctx, bucket, u); errors.As(err, new(Unbuilt)) {
+					mu.Lock()
+					defer mu.Unlock()
+					unbuilt = append(unbuilt, u.Blob.Digest)
+				} else if err != nil {
 					return fmt.Errorf("%s: %w", u.Resource, err)
 				}
 				return nil
 			})
 		}
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil || unbuilt == nil {
+		return err
+	}
+	return unbuilt
 }
 
 // Send sends one upload, unless it is there already.
@@ -111,7 +124,7 @@ func (s *Store) Send(ctx context.Context, bucket string, u Upload) error {
 
 func (s *Store) upload(ctx context.Context, bucket string, u Upload) (err error) {
 	if u.Blob.Skipped() {
-		return ErrSkipped
+		return Unbuilt{u.Blob.Digest}
 	}
 	end := s.events.Start(telemetry.Upload, u.Resource)
 	defer func() { end(fmt.Sprintf("uploaded %d bytes", u.Blob.Size), err) }()

@@ -48,9 +48,7 @@ func (p *Project) Assemble(outputs Outputs) *Assembly {
 			File: source.Spec.Source, Blob: out.Code, Ready: built && out.Err == nil,
 		}
 		a.Artifacts = append(a.Artifacts, item)
-		if !item.Ready {
-			continue
-		}
+		// An outdated output still shapes the template, until the next one is there.
 		if out.Handler != "" {
 			item.set(template.NewString(out.Handler), "Handler")
 		}
@@ -68,4 +66,22 @@ func (p *Project) Assemble(outputs Outputs) *Assembly {
 
 func (a *Artifact) set(value *template.Node, property ...string) {
 	a.Stack.Template = a.Stack.Template.With(value, append([]string{"Resources", a.Resource.ID, "Properties"}, property...)...)
+}
+
+// Changes returns the resources with code that an earlier assembly lacked, and
+// whether all else is as it was then.
+func (a *Assembly) Changes(earlier *Assembly) (changed map[string]bool, sameTemplates bool) {
+	if earlier == nil || len(a.Artifacts) != len(earlier.Artifacts) || !a.Direct.Equal(earlier.Direct) {
+		return nil, false
+	}
+	sameTemplates = slices.EqualFunc(slices.Collect(a.Root.All()), slices.Collect(earlier.Root.All()), func(now, then *nested.Stack) bool {
+		return now.Path == then.Path && (now.Template == nil) == (then.Template == nil) && (now.Template == nil || now.Template.Root.Equal(then.Template.Root))
+	})
+	changed = map[string]bool{}
+	for i, now := range a.Artifacts {
+		if then := earlier.Artifacts[i]; now.Ready && (!then.Ready || now.Blob.Digest != then.Blob.Digest) {
+			changed[now.ResourcePath] = true
+		}
+	}
+	return changed, sameTemplates
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"skiff/internal/archive"
@@ -80,9 +81,9 @@ func newOutput(result build.Result, err error) Output {
 	return out
 }
 
-// Skipped reports whether part of the build was skipped because it is live.
-func (o Output) Skipped() bool {
-	return o.Err == nil && (o.Code.Skipped() || o.Dependencies != nil && o.Dependencies.Skipped())
+// Has reports whether one of the output's blobs is among those.
+func (o Output) Has(digests []archive.Digest) bool {
+	return slices.Contains(digests, o.Code.Digest) || o.Dependencies != nil && slices.Contains(digests, o.Dependencies.Digest)
 }
 
 // BuildAll builds sources in parallel into outputs, and reports every failure.

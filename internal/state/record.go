@@ -46,9 +46,9 @@ type Definition struct {
 	Revision string         `json:"revision"`
 }
 
-// Bind ties the record to a stack as it is now, and forgets what was known of
+// bind ties the record to a stack as it is now, and forgets what was known of
 // any other stack of that name, or of any other deploy.
-func (r *Record) Bind(stackID string, changed time.Time) {
+func (r *Record) bind(stackID string, changed time.Time) {
 	if r.StackID != stackID {
 		r.StackID, r.Hotswapped, r.Deploy = stackID, nil, Deploy{}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"skiff/internal/artifact"
 	"skiff/internal/awsclient"
@@ -17,6 +18,9 @@ type Store struct {
 	object object
 	mu     sync.Mutex
 	last   snapshot
+
+	stackID string
+	changed time.Time
 }
 
 // NewStore returns the store of the record in a stack's folder, still unread.
@@ -36,19 +40,42 @@ func (s *Store) Load(ctx context.Context) (changed bool, err error) {
 	return changed, nil
 }
 
-// Record returns a copy of the record. A missing or damaged one is empty.
+// Bind says which stack, as last changed when, the record is now about. It
+// reports whether the stored record is about that stack at all.
+func (s *Store) Bind(stackID string, changed time.Time) (known bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stackID, s.changed = stackID, changed
+	return stackID != "" && s.stored().StackID == stackID
+}
+
+// Record returns a copy of the record, with only what holds for the bound stack.
 func (s *Store) Record() Record {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.decode()
 }
 
-func (s *Store) decode() (record Record) {
-	if json.Unmarshal(s.last.data, &record) != nil {
-		record = Record{}
-	}
+func (s *Store) decode() Record {
+	record := s.stored()
 	record.Version = formatVersion
+	record.bind(s.stackID, s.changed)
 	return record
+}
+
+// stored returns the record as it is in S3. A missing or damaged one is empty.
+func (s *Store) stored() (record Record) {
+	if json.Unmarshal(s.last.data, &record) != nil {
+		return Record{}
+	}
+	return record
+}
+
+// Exists reports whether a record is stored, about whichever stack.
+func (s *Store) Exists() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.last.etag != ""
 }
 
 // Update edits the record and writes it, unless the edit changes nothing. If

@@ -1,0 +1,119 @@
+package sync
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"skiff/internal/artifact"
+	"skiff/internal/awsclient"
+	"skiff/internal/deploy"
+	"skiff/internal/state"
+	"skiff/nested"
+	"skiff/telemetry"
+)
+
+// A remote is the stack as one observation found it.
+type remote struct {
+	stack    *deploy.Stack    // nil if there is none
+	deployed *nested.Deployed // nil unless the stack was created
+	account  deploy.Account
+	folder   artifact.Folder // its bucket is "" until the managed one is made
+	at       time.Time
+
+	state     *state.Store
+	recorded  bool  // skiff has synced this stack before
+	recordErr error // the record may exist, but was refused
+
+	// secrets caches the slow comparisons of a value with its hash.
+	secrets sync.Map
+}
+
+// patience says what an observation does about an operation in progress.
+type patience bool
+
+const (
+	waitForStack patience = true
+	takeAsItIs   patience = false
+)
+
+// observe reads the stack, its tree and its record, in two round trips and one
+// more for each level of nesting.
+func (e *Executor) observe(ctx context.Context, wait patience) (_ *remote, err error) {
+	end := e.events.Start(telemetry.Observe, "")
+	defer func() { end("", err) }()
+	name, r := e.options.StackName, &remote{at: time.Now()}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	tree := start(func() (*nested.Deployed, error) { return nested.Read(ctx, e.stacks, name), nil })
+	bucket := start(func() (string, error) {
+		if e.options.Storage.Bucket != "" {
+			return e.options.Storage.Bucket, nil
+		}
+		return e.stacks.ManagedBucket(ctx, false)
+	})
+	if r.stack, err = e.stacks.Describe(ctx, name); err != nil {
+		return nil, fmt.Errorf("read stack %s: %w", name, err)
+	}
+	if r.account, r.folder.Host, err = e.locate(ctx, r.stack); err != nil {
+		return nil, err
+	}
+	e.announce(telemetry.Target{Stack: name, Account: r.account.ID, Region: r.account.Region})
+	if r.stack.Busy() && wait == waitForStack {
+		if _, err := e.stacks.Settle(ctx, r.stack); err != nil {
+			return nil, err
+		}
+		return e.observe(ctx, wait)
+	}
+	// Each stack has a folder of its own, so that deleting one harms no other.
+	r.folder.Prefix = path.Join(strings.Trim(e.options.Storage.Prefix, "/"), "skiff", r.account.ID, r.account.Region, name)
+	if r.folder.Bucket, err = bucket(); err != nil {
+		return nil, err
+	}
+	if r.state = state.NewStore(e.store, r.folder); r.folder.Bucket != "" {
+		// Without s3:ListBucket a missing record is refused too, and a deploy writes one.
+		if _, r.recordErr = r.state.Load(ctx); r.recordErr != nil && !awsclient.Denied(r.recordErr) {
+			return nil, r.recordErr
+		}
+	}
+	if r.stack != nil {
+		r.recorded = r.state.Bind(r.stack.ID, r.stack.Changed)
+	}
+	if r.stack.Created() {
+		r.deployed, _ = tree()
+	}
+	return r, ctx.Err()
+}
+
+// locate finds the account, in the stack's ARN if there is a stack.
+func (e *Executor) locate(ctx context.Context, stack *deploy.Stack) (account deploy.Account, s3Host string, err error) {
+	var owned string
+	if stack != nil {
+		owned = stack.ID
+	} else {
+		caller, err := sts.NewFromConfig(e.cfg).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+		if err != nil {
+			return account, "", fmt.Errorf("find the account: %w", err)
+		}
+		owned = aws.ToString(caller.Arn)
+	}
+	owner, arnErr := arn.Parse(owned)
+	s3Host, err = e.store.Host(ctx)
+	_, suffix, _ := strings.Cut(s3Host, e.cfg.Region+".")
+	return deploy.Account{Partition: owner.Partition, Region: e.cfg.Region, ID: owner.AccountID, URLSuffix: suffix}, s3Host, cmp.Or(arnErr, err)
+}
+
+// start runs work in the background, and returns a function that waits for it.
+func start[T any](work func() (T, error)) func() (T, error) {
+	result := sync.OnceValues(work)
+	go result() //nolint:errcheck // whoever needs it calls it again
+	return result
+}
