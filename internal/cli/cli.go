@@ -28,7 +28,7 @@ const (
 
 // Outcomes that end a command early, and are no failure.
 var (
-	errDeclined = errors.New("declined")
+	errDeclined = errors.New("the question was declined")
 	errPending  = errors.New("there is pending work")
 )
 

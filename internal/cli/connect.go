@@ -69,6 +69,7 @@ func (r *run) executor(ctx context.Context, s *settings) (*sync.Executor, error)
 		return nil, err
 	}
 	s.Events = r.events
-	s.Confirm = func(ctx context.Context, why string) error { return r.confirm(ctx, s, why) }
+	// A round outlives Ctrl-C, and its question must not.
+	s.Confirm = func(_ context.Context, why string) error { return r.confirm(ctx, s, why) }
 	return sync.New(r.cloud.config, s.Options), nil
 }

@@ -23,6 +23,7 @@ type console struct {
 
 	interactive bool       // a person can see a question and answer it
 	asking      sync.Mutex // one question at a time
+	agreed      sync.Map   // the subjects of the questions that got a yes
 }
 
 func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {
@@ -69,8 +70,12 @@ func (r *run) ask(ctx context.Context, prompt string) (string, error) {
 	return "", errors.Join(ctx.Err(), errors.New("the question got no answer"))
 }
 
-// agree asks until it gets a yes, or a no, which is errDeclined.
-func (r *run) agree(ctx context.Context, question string, byDefault bool) error {
+// agree asks until it gets a no, which is errDeclined, or a yes, which holds
+// for the subject from then on.
+func (r *run) agree(ctx context.Context, subject, question string, byDefault bool) error {
+	if _, ok := r.agreed.Load(subject); ok {
+		return nil
+	}
 	hint := " [y/N]"
 	if byDefault {
 		hint = " [Y/n]"
@@ -81,6 +86,7 @@ func (r *run) agree(ctx context.Context, question string, byDefault bool) error 
 		case err != nil:
 			return err
 		case answer == "y", answer == "yes", answer == "" && byDefault:
+			r.agreed.Store(subject, true)
 			return nil
 		case answer == "n", answer == "no", answer == "":
 			if r.onDecline != nil {
@@ -93,16 +99,13 @@ func (r *run) agree(ctx context.Context, question string, byDefault bool) error 
 
 // confirm asks before a protected stack is changed, once for each reason.
 func (r *run) confirm(ctx context.Context, s *settings, why string) error {
-	reason := strings.Join([]string{s.profile, s.region, s.StackName, why}, "\n")
 	switch {
-	case s.yes || r.confirmed[reason]:
+	case s.yes:
 		return nil
 	case !r.interactive:
 		return fmt.Errorf("%s; pass --yes to go ahead, as there is no terminal to ask on", why)
 	}
-	err := r.agree(ctx, why+". Go ahead?", false)
-	r.confirmed[reason] = err == nil
-	return err
+	return r.agree(ctx, strings.Join([]string{s.profile, s.region, why}, "\n"), why+". Go ahead?", false)
 }
 
 func (r *run) askMFA(ctx context.Context) (string, error) {

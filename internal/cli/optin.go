@@ -31,14 +31,13 @@ func (r *run) confirmDevelopment(ctx context.Context, s *settings) error {
 	sum := md5.Sum([]byte(template + s.StackName))
 	id := hex.EncodeToString(sum[:])
 	list, listErr := readOptIns()
-	if r.confirmed[id] || slices.Contains(list.stacks, id) {
+	if slices.Contains(list.stacks, id) {
 		return nil
 	}
 	question := fmt.Sprintf("Sync changes code behind CloudFormation's back, which suits development only.\nIs %s a development stack?", s.StackName)
-	if err := r.agree(ctx, question, true); err != nil {
+	if err := r.agree(ctx, id, question, true); err != nil {
 		return err
 	}
-	r.confirmed[id] = true
 	if listErr == nil {
 		listErr = list.add(id)
 	}

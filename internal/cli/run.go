@@ -32,15 +32,14 @@ type run struct {
 	// onDecline, if set, ends a watch, which would else ask again and again.
 	onDecline func()
 
-	cloud     connection
-	confirmed map[string]bool // the questions that got a yes
+	cloud connection
 }
 
 // execute runs a command. Whatever becomes of it, the events end with a RoundEnd.
 func (c *console) execute(ctx context.Context, line *commandLine) error {
 	began := time.Now()
 	s, err := line.load()
-	r := &run{console: c, line: line, settings: s, confirmed: map[string]bool{}}
+	r := &run{console: c, line: line, settings: s}
 	closeViews, viewErr := r.openViews()
 
 	var result telemetry.Result

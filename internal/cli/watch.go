@@ -3,6 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"maps"
+	"path/filepath"
+	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -18,10 +21,26 @@ func (s *settings) watchOptions() group {
 	return group{"Watch", []option{
 		{name: "watch", value: onOff(&s.watching), usage: "sync again at every save"},
 		{name: "logs", value: onOff(&s.logs), usage: "stream the functions' logs too"},
-		{name: "watch-exclude", value: store(&s.watch.Exclude, repeated, "ID=REGEXP", excludePatterns), usage: "ignore saves to a resource's paths that match"},
+		{name: "watch-exclude", value: store(&s.watch.Exclude, repeated, "ID=REGEXP", excludePatterns), usage: "ignore saves to matching paths; the id * stands for all"},
 		{name: "watch-path", value: texts(&s.watch.Paths, "PATH"), usage: "also watch an input that no build reports"},
 		{name: "poll", value: onOff(&s.poll), usage: "scan twice a second, for file systems that send no events"},
 	}}
+}
+
+// watched returns what to watch. Skiff's own files must start no round.
+func (s *settings) watched() sync.WatchOptions {
+	options := s.watch
+	if s.poll {
+		options.Poll = pollInterval
+	}
+	options.Exclude = map[string][]string{}
+	maps.Copy(options.Exclude, s.watch.Exclude)
+	for _, own := range []string{s.trace, s.outputsFile} {
+		if path, err := filepath.Abs(own); own != "" && err == nil {
+			options.Exclude["*"] = append(options.Exclude["*"], "^"+regexp.QuoteMeta(path)+"$")
+		}
+	}
+	return options
 }
 
 // watch syncs at every save, until ctx is cancelled or a question is declined.
@@ -49,11 +68,8 @@ func (r *run) watch(ctx context.Context) error {
 	if r.settings.logs {
 		background.Go(func() error { return follower.stream(ctx) })
 	}
-	err := sync.Watch(ctx, r.events, func(ctx context.Context) (*sync.Executor, sync.WatchOptions, error) {
+	err := sync.Watch(ctx, r.events, func(context.Context) (*sync.Executor, sync.WatchOptions, error) {
 		s, err := r.line.load()
-		if s.poll {
-			s.watch.Poll = pollInterval
-		}
 		if err != nil {
 			return nil, s.watch, err
 		}
@@ -63,7 +79,7 @@ func (r *run) watch(ctx context.Context) error {
 		}
 		current.Store(s)
 		follower.use(executor, r.cloud.config)
-		return executor, s.watch, nil
+		return executor, s.watched(), nil
 	})
 	if cause := context.Cause(ctx); errors.Is(cause, errDeclined) {
 		err = cause
