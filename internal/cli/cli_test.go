@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -232,6 +233,16 @@ func TestSignals(t *testing.T) {
 	wantEqual(t, "interrupted", u.events(t)[0].Error)
 
 	u = newUser("")
+	u.echo = time.Hour
+	wantEqual(t, exitOK, u.with(t, syncCommand(), args, func(_ context.Context, r *run) error {
+		for range cap(r.signals) + 2 { // so that at least two are taken
+			r.signals <- os.Interrupt
+		}
+		return nil
+	}))
+
+	u = newUser("")
+	u.echo = 0
 	wantEqual(t, exitFailure, u.with(t, syncCommand(), args, func(ctx context.Context, r *run) error {
 		r.events.Start("Function", "Orders/Api")
 		r.signals <- os.Interrupt

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/term"
 
@@ -20,6 +21,9 @@ type console struct {
 	stdin          *bufio.Reader
 	stdout, stderr io.Writer
 	signals        chan os.Signal
+	// echo is how soon a signal counts as a copy of the first. A wrapper such as
+	// npm or timeout passes on one that the whole process group got.
+	echo time.Duration
 
 	interactive bool       // a person can see a question and answer it
 	asking      sync.Mutex // one question at a time
@@ -34,6 +38,7 @@ func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {
 		stdout:      stdout,
 		stderr:      stderr,
 		signals:     make(chan os.Signal, 2),
+		echo:        200 * time.Millisecond,
 		interactive: isTerminal(in) && isTerminal(prompts),
 	}
 }

@@ -95,11 +95,10 @@ func (r *run) openViews() (closeViews func() error, err error) {
 
 	closeTrace := func() error { return nil }
 	if s.trace != "" {
-		var file *os.File
-		if file, err = os.Create(s.trace); err == nil {
-			sink, finish := telemetry.Trace(file)
-			sinks = append(sinks, sink)
-			closeTrace = func() error { return errors.Join(finish(), file.Close()) }
+		if sink, finish, traceErr := openTrace(s.trace); traceErr != nil {
+			err = traceErr
+		} else {
+			sinks, closeTrace = append(sinks, sink), finish
 		}
 	}
 	r.events = telemetry.NewStream(sinks...)
@@ -160,19 +159,23 @@ func (r *run) interruptible(ctx context.Context, work func(context.Context) (tel
 		return result, err
 	case <-r.signals:
 	}
-	running := r.terminal.Running()
+	first, running := time.Now(), r.terminal.Running()
 	cancel()
 	if len(running) > 0 {
 		r.events.Noticef("Stopping; press Ctrl-C again to leave at once")
 	}
-	select {
-	case <-done:
-		if errors.Is(err, context.Canceled) {
-			return result, interrupted(running)
+	for {
+		select {
+		case <-done:
+			if errors.Is(err, context.Canceled) {
+				return result, interrupted(running)
+			}
+			return result, err
+		case <-r.signals:
+			if time.Since(first) >= r.echo {
+				return telemetry.Result{}, interrupted(r.terminal.Running())
+			}
 		}
-		return result, err
-	case <-r.signals:
-		return telemetry.Result{}, interrupted(r.terminal.Running())
 	}
 }
 

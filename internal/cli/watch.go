@@ -3,9 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"maps"
-	"path/filepath"
-	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -25,22 +22,6 @@ func (s *settings) watchOptions() group {
 		{name: "watch-path", value: texts(&s.watch.Paths, "PATH"), usage: "also watch an input that no build reports"},
 		{name: "poll", value: onOff(&s.poll), usage: "scan twice a second, for file systems that send no events"},
 	}}
-}
-
-// watched returns what to watch. Skiff's own files must start no round.
-func (s *settings) watched() sync.WatchOptions {
-	options := s.watch
-	if s.poll {
-		options.Poll = pollInterval
-	}
-	options.Exclude = map[string][]string{}
-	maps.Copy(options.Exclude, s.watch.Exclude)
-	for _, own := range []string{s.trace, s.outputsFile} {
-		if path, err := filepath.Abs(own); own != "" && err == nil {
-			options.Exclude["*"] = append(options.Exclude["*"], "^"+regexp.QuoteMeta(path)+"$")
-		}
-	}
-	return options
 }
 
 // watch syncs at every save, until ctx is cancelled or a question is declined.
@@ -77,9 +58,12 @@ func (r *run) watch(ctx context.Context) error {
 		if err != nil {
 			return nil, s.watch, err
 		}
+		if s.poll {
+			s.watch.Poll = pollInterval
+		}
 		current.Store(s)
 		follower.use(executor, r.cloud.config)
-		return executor, s.watched(), nil
+		return executor, s.watch, nil
 	})
 	if cause := context.Cause(ctx); errors.Is(cause, errDeclined) {
 		err = cause
