@@ -89,7 +89,7 @@ type Filter struct {
 
 // WatchOptions say what a watch looks at, beside the inputs that builds report.
 type WatchOptions struct {
-	// Exclude maps a resource path to regular expressions over absolute paths.
+	// Exclude maps a resource path, or "*", to regular expressions over absolute paths.
 	Exclude map[string][]string
 	// Paths are more files and folders whose changes rebuild everything.
 	Paths []string

@@ -95,7 +95,7 @@ func (w *watcher) load(ctx context.Context, retry bool) (watch.Work, error) {
 	}
 	for _, source := range e.options.Filter.sources(p) {
 		job := watch.Job{Key: source.Key, Setup: w.settings.String(), Build: func(ctx context.Context) project.Output { return source.Build(ctx, e.builder, nil) }}
-		for _, pattern := range w.options.Exclude[source.Spec.Path] {
+		for _, pattern := range slices.Concat(w.options.Exclude[source.Spec.Path], w.options.Exclude["*"]) {
 			exclude, err := regexp.Compile(pattern)
 			if err != nil {
 				return work, fmt.Errorf("--watch-exclude for %s: %w; give a regular expression", source.Spec.Path, err)
