@@ -105,7 +105,7 @@ func (j *job) esbuildFlags() []string {
 	for name, value := range j.spec.Metadata.BuildProperties {
 		properties[strings.Replace(name, "SourceMap", "Sourcemap", 1)] = value
 	}
-	var flags []string
+	flags := []string{"--outdir=."} // Without one, source maps would be inline.
 	capital := regexp.MustCompile(`([a-z0-9])([A-Z])`)
 	for _, name := range sortedKeys(properties) {
 		value, flag := properties[name], "--"+strings.ToLower(capital.ReplaceAllString(name, "$1-$2"))

@@ -2,9 +2,7 @@ package build
 
 import (
 	"context"
-	"path"
 	"slices"
-	"strings"
 
 	"skiff/internal/archive"
 	"skiff/internal/build/cache"
@@ -72,64 +70,3 @@ func (j *job) prepare(ctx context.Context, packages []*nodePackage) error {
 	return nil
 }
 
-// packlist returns the files that "npm pack" would take from a package.
-func (j *job) packlist(ctx context.Context, t *cache.Trace, p *nodePackage) ([]archive.Entry, error) {
-	f, err := j.shipping(t, p.dir, "/node_modules", "/package-lock.json", "/yarn.lock", "/pnpm-lock.yaml", "/.yarnrc", "/.yarnrc.yml",
-		".npmignore", ".gitignore", ".svn", ".hg", "CVS", "npm-debug.log", "*.orig")
-	if err != nil {
-		return nil, err
-	}
-	f.pack = &rules{files: []string{".npmignore", ".gitignore"}, started: true}
-	var patterns []string
-	if p.Files.value != nil {
-		patterns = []string{"*", "!*/"}
-	} else if ignore := first(t, p.dir, f.pack.files...); ignore != "" {
-		if err := f.pack.read(t, ignore, ""); err != nil {
-			return nil, err
-		}
-	}
-	for _, pattern := range p.Files.value {
-		pattern, unwanted := strings.CutPrefix(pattern, "!")
-		for _, pattern := range expandBraces(pattern) {
-			if unwanted {
-				pattern = strings.TrimSuffix(strings.TrimPrefix(pattern, "./"), "/")
-				patterns = append(patterns, pattern, "**/"+strings.TrimPrefix(pattern, "/")+"/**")
-			} else if pattern = path.Clean("/" + pattern); pattern == "/" {
-				patterns = append(patterns, "!*")
-			} else {
-				patterns = append(patterns, "!"+pattern, "!"+pattern+"/**")
-			}
-		}
-	}
-	patterns = append(patterns, "!/"+packageJSON, "!/[Rr][Ee][Aa][Dd][Mm][Ee]*", "!/[Ll][Ii][Cc][Ee][Nn][CcSs][Ee]*")
-	for _, entry := range slices.Concat(p.Main.value, p.Bin.value) {
-		// These ship whatever is ignored, so the way down to each is opened, and only that.
-		_, file, _ := strings.Cut(entry, "=")
-		if file == "" {
-			file = entry
-		}
-		way := ""
-		parts := strings.Split(strings.TrimPrefix(path.Clean("/"+file), "/"), "/")
-		for _, part := range parts[:len(parts)-1] {
-			if way += part + "/"; p.Files.value == nil && f.pack.match(way[:len(way)-1], true).Ignored {
-				patterns = append(patterns, "!/"+literal(way), "/"+literal(way)+"*")
-			}
-		}
-		patterns = append(patterns, "!/"+literal(way+parts[len(parts)-1]))
-	}
-	f.pack.add([]byte(strings.Join(patterns, "\n")), "")
-	return j.walk(ctx, t, p.dir, f)
-}
-
-// expandBraces returns the patterns that one such as "*.{js,json}" stands for.
-func expandBraces(pattern string) (patterns []string) {
-	before, rest, _ := strings.Cut(pattern, "{")
-	choices, after, ok := strings.Cut(rest, "}")
-	if !ok {
-		return []string{pattern}
-	}
-	for choice := range strings.SplitSeq(choices, ",") {
-		patterns = append(patterns, expandBraces(before+choice+after)...)
-	}
-	return patterns
-}

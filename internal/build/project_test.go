@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -25,7 +26,7 @@ type files map[string]string
 // A project is a folder to build in. Each build is a new run of skiff, unless
 // the test holds on to a builder.
 type project struct {
-	*testing.T
+	testing.TB
 	dir     string
 	options Options
 	builder *Builder
@@ -36,12 +37,12 @@ type project struct {
 	notices []string
 }
 
-func newProject(t *testing.T, content files) *project {
+func newProject(t testing.TB, content files) *project {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &project{T: t, dir: dir}
+	p := &project{TB: t, dir: dir}
 	p.options = Options{Dir: p.path(".skiff"), Root: dir, Events: telemetry.NewStream(func(event telemetry.Event) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -84,7 +85,7 @@ func (p *project) write(content files) {
 
 // checkout returns a copy of the project at another path, without the cache.
 func (p *project) checkout() *project {
-	other := newProject(p.T, nil)
+	other := newProject(p.TB, nil)
 	p.must(os.CopyFS(other.dir, os.DirFS(p.dir)))
 	p.must(os.RemoveAll(other.options.Dir))
 	return other
@@ -243,12 +244,12 @@ func zipped(t *testing.T, content files) string {
 	return data.String()
 }
 
-func tarred(t *testing.T, prefix string, content files) string {
+func tarred(t testing.TB, prefix string, content files) string {
 	var data bytes.Buffer
 	compressed := gzip.NewWriter(&data)
 	w := tar.NewWriter(compressed)
 	for _, name := range sortedKeys(content) {
-		err := w.WriteHeader(&tar.Header{Name: prefix + name, Mode: 0o644, Size: int64(len(content[name]))})
+		err := w.WriteHeader(&tar.Header{Name: prefix + name, Mode: 0o644, ModTime: time.Unix(1e9, 0), Size: int64(len(content[name]))})
 		if _, writeErr := w.Write([]byte(content[name])); err != nil || writeErr != nil {
 			t.Fatal(err, writeErr)
 		}
