@@ -6,8 +6,9 @@ import (
 	"fmt"
 )
 
-// Delete deletes the stack, then its artifacts and its record, after Confirm.
-// If it is cut short, running it again finishes the job. It needs no template.
+// Delete deletes the stack's direct resources, the stack, its artifacts and its
+// record, in that order, after Confirm. If it is cut short, running it again
+// finishes the job. It needs no template.
 func (e *Executor) Delete(ctx context.Context) error {
 	if len(e.options.Filter.Stacks) > 0 {
 		return errors.New("--stack-filter cannot hold, since a nested stack is deleted only by its root; remove it from the template and sync")
@@ -38,10 +39,14 @@ func (e *Executor) Delete(ctx context.Context) error {
 			return err
 		}
 	}
-	if stack := r.remote.stack; stack != nil {
-		if found.stack == nil || stack.ID != found.stack.ID {
-			return fmt.Errorf("someone has just created stack %s anew; run the command again to delete that one", name)
-		}
+	stack := r.remote.stack
+	if stack != nil && (found.stack == nil || stack.ID != found.stack.ID) {
+		return fmt.Errorf("someone has just created stack %s anew; run the command again to delete that one", name)
+	}
+	if err := e.newCloud(r.remote).DeleteDirect(ctx, name, e.options.Concurrency); err != nil {
+		return err
+	}
+	if stack != nil {
 		if err := e.stacks.Delete(ctx, stack); err != nil {
 			return err
 		}

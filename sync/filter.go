@@ -50,9 +50,12 @@ func (f Filter) sources(p *project.Project) []*project.Source {
 }
 
 // check refuses a filter that names nothing, since the sync would then pass for done.
-func (f Filter) check(root *nested.Stack) error {
+func (f Filter) check(p *project.Project) error {
 	var resources, types, stacks []string
-	for s := range root.All() {
+	for _, field := range p.Direct.Entries() {
+		resources, types = append(resources, field.Key), append(types, field.Value.Get("Type").Scalar())
+	}
+	for s := range p.Root.All() {
 		if s.Parent != nil {
 			stacks = append(stacks, s.Path)
 		}
@@ -67,7 +70,7 @@ func (f Filter) check(root *nested.Stack) error {
 	}
 	unserved := slices.DeleteFunc(slices.Clone(f.Types), flow.Serves)
 	return cmp.Or(
-		among(f.Resources, resources, "--resource-id: no function, layer, API or state machine is at %s"),
+		among(f.Resources, resources, "--resource-id: no function, layer, API, state machine or direct resource is at %s"),
 		among(unserved, types, "--resource: the code of an %s cannot be synced"),
 		among(f.Stacks, stacks, "--stack-filter: there is no nested stack %s"))
 }

@@ -113,5 +113,5 @@ func (e *Executor) load(ctx context.Context, observed func() (*remote, error)) (
 			e.warn(fmt.Sprintf("%s has no parameter %s, so its value is ignored", o.Template, name))
 		}
 	}
-	return p, o.Filter.check(p.Root)
+	return p, o.Filter.check(p)
 }

@@ -37,6 +37,7 @@ type round struct {
 func (r *round) world(found *remote, assembly *project.Assembly) *flow.World {
 	return &flow.World{
 		Assembly: assembly, Deployed: found.deployed, Lookup: found.lookup(r.options), Record: found.state.Record(), Hotswap: r.options.Policy.Hotswap,
+		Narrowed: r.options.Filter.narrows(), SkipDirect: r.only != nil,
 		Select: func(s *nested.Stack, resource template.Resource) bool {
 			return r.options.Filter.selects(s, resource) && (r.only == nil || r.only[nested.Join(s.Path, resource.ID)])
 		},

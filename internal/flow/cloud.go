@@ -22,18 +22,21 @@ type Clients struct {
 	Repositories map[string]string
 	Events       *telemetry.Stream
 
+	cfg    aws.Config
 	lambda *lambda.Client
 	sfn    *sfn.Client
 	rest   *apigateway.Client
 	http   *apigatewayv2.Client
 	// layerHashes maps a layer version's ARN to its CodeSha256, which never changes.
 	layerHashes sync.Map
+	// directClients has the client of each type of direct resource in use.
+	directClients sync.Map
 }
 
 // NewClients returns the clients for an account and region.
 func NewClients(cfg aws.Config, store *artifact.Store, repositories map[string]string, events *telemetry.Stream) *Clients {
 	return &Clients{
-		Store: store, Repositories: repositories, Events: events,
+		Store: store, Repositories: repositories, Events: events, cfg: cfg,
 		lambda: lambda.NewFromConfig(cfg), sfn: sfn.NewFromConfig(cfg),
 		rest: apigateway.NewFromConfig(cfg), http: apigatewayv2.NewFromConfig(cfg),
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"skiff/internal/artifact"
+	"skiff/internal/project"
 	"skiff/internal/state"
 	"skiff/telemetry"
 )
@@ -47,6 +48,7 @@ func kinds() []kind {
 		},
 		{name: "RestApi", types: []string{"AWS::Serverless::Api", "AWS::ApiGateway::RestApi"}, observe: observeRestAPI},
 		{name: "HttpApi", types: []string{"AWS::Serverless::HttpApi", "AWS::ApiGatewayV2::Api"}, observe: observeHTTPAPI},
+		{name: directKind, types: []string{project.DirectBlock}, observe: observeDirect},
 	}
 }
 
@@ -70,6 +72,8 @@ type verdict struct {
 	rewrite bool
 	// keep tells whether a deploy must leave the artifact's location alone.
 	keep func(context.Context, *Cloud) (bool, error)
+	// held has the work that it leaves out, and why.
+	held []telemetry.Reason
 	// notes are for the user, if the deploy is skipped.
 	notes []string
 	// remember edits the record, once the steps have succeeded.

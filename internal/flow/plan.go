@@ -62,6 +62,7 @@ func (s *Snapshot) Plan(swapping bool) (*Plan, error) {
 			}
 			p.Steps, p.stepped[step.Path] = append(p.Steps, step), true
 		}
+		p.Held = append(p.Held, v.held...)
 		for _, note := range v.notes {
 			p.Notes = append(p.Notes, telemetry.Reason{Resource: t.path, What: note})
 		}
@@ -87,11 +88,13 @@ func (t *Target) hold(held map[string]string, cause string) {
 	}
 }
 
-// Resources returns the paths of the resources that have steps, each once.
+// Resources returns the paths of the stack's resources that have steps, each once.
 func (p *Plan) Resources() []string {
 	var paths []string
 	for _, step := range p.Steps {
-		paths = append(paths, step.Path)
+		if step.Kind != directKind {
+			paths = append(paths, step.Path)
+		}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

@@ -23,6 +23,10 @@ type World struct {
 	// Select says which resources to bring up to date.
 	Select  func(s *nested.Stack, r template.Resource) bool
 	Hotswap bool
+	// Narrowed says that a filter rules a deploy out.
+	Narrowed bool
+	// SkipDirect says that only code has changed since the direct resources were in sync.
+	SkipDirect bool
 	// Before is the plan that led to a deploy, if one has just ended.
 	Before *Plan
 
@@ -97,6 +101,9 @@ func (w *World) findTargets() {
 				layer.selected = layer.selected || t.selected && layer.artifact.Owners != nil
 			}
 		}
+	}
+	if t := w.directTarget(); t != nil {
+		w.targets = append(w.targets, t)
 	}
 	for _, layer := range w.targets {
 		for _, user := range layer.users {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"skiff/internal/direct"
 	"skiff/nested"
 	"skiff/template"
 )
@@ -82,7 +83,8 @@ func (p *Project) takeDirect(s *nested.Stack) error {
 	if len(s.Template.Root.Get("Metadata").Fields) == 0 {
 		s.Template = s.Template.With(nil, "Metadata")
 	}
-	return nil
+	_, err := direct.Parse(s.Template, block)
+	return err
 }
 
 // Warnings returns what is odd in the text of the local templates.

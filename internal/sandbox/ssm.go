@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -82,9 +83,18 @@ func (r *region) putParameter(in *ssm.PutParameterInput) (*ssm.PutParameterOutpu
 		return nil, refuse(http.StatusBadRequest, "ValidationException", "Invalid request: tags and overwrite can't be used together.")
 	case !overwrite && r.Parameters[value(in.Name)] != nil:
 		return nil, refuse(http.StatusBadRequest, "ParameterAlreadyExists", "The parameter already exists.")
+	case in.Tier == types.ParameterTierStandard && value(r.Parameters[value(in.Name)]).Metadata.Tier == types.ParameterTierAdvanced:
+		return nil, refuse(http.StatusBadRequest, "ValidationException", "An advanced parameter cannot become a standard one.")
+	case !matchesPattern(value(in.AllowedPattern), value(in.Value)):
+		return nil, refuse(http.StatusBadRequest, "ParameterPatternMismatchException", "The value %s does not match %s.", value(in.Value), *in.AllowedPattern)
 	}
 	m := r.storeParameter(in).Metadata
 	return &ssm.PutParameterOutput{Version: m.Version, Tier: m.Tier}, nil
+}
+
+func matchesPattern(pattern, text string) bool {
+	matched, err := regexp.MatchString(pattern, text)
+	return matched || err != nil // AWS reads more patterns than Go does
 }
 
 func (r *region) storeParameter(in *ssm.PutParameterInput) *parameter {

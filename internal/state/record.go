@@ -12,7 +12,7 @@ import (
 const formatVersion = 1
 
 // A Record holds only what AWS cannot tell. Whatever is missing from it costs
-// a push or a deploy, never a wrong skip.
+// a push, a deploy or a search by name, never a wrong skip.
 type Record struct {
 	Version int    `json:"version"`
 	StackID string `json:"stackId"`
@@ -22,7 +22,33 @@ type Record struct {
 	Builds map[string]archive.Digest `json:"builds,omitempty"`
 	// Hotswapped names, by resource path, the properties that were set directly.
 	Hotswapped map[string][]string `json:"hotswapped,omitempty"`
+	// Direct has the instances of each direct resource, by logical id. They
+	// outlive the stack, and so does this.
+	Direct map[string][]Instance `json:"direct,omitempty"`
 }
+
+// An Instance is one resource that skiff manages outside the stack.
+type Instance struct {
+	Type string `json:"type"`
+	// ID is "" while it is being created. Name and Nonce then let a retry find
+	// it, or send the same client token.
+	ID    string `json:"id,omitempty"`
+	Name  string `json:"name,omitempty"`
+	Nonce string `json:"nonce,omitempty"`
+	// Imported proves that it is owned, in place of tags.
+	Imported bool `json:"imported,omitempty"`
+	Retain   bool `json:"retain,omitempty"`
+	// Old says that it was replaced, or is no longer declared.
+	Old bool `json:"old,omitempty"`
+	// Needs has the logical ids that it refers to, to order deletions.
+	Needs []string `json:"needs,omitempty"`
+}
+
+// Is reports whether two entries are about the same instance.
+func (i Instance) Is(other Instance) bool { return i.Type == other.Type && i.ID == other.ID }
+
+// Kept reports whether the instance is on record only so that it is never deleted.
+func (i Instance) Kept() bool { return i.Old && i.Retain }
 
 // A Deploy holds as long as no other operation has changed the stack.
 type Deploy struct {
