@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// An Object is a place in S3. Version and Region are set only if its URL names them.
+// An Object is a place in S3. Version is set only if its URL names one.
 type Object struct {
-	Bucket, Key, Version, Region string
+	Bucket, Key, Version string
 }
 
 // s3Host matches S3's hosts: [bucket.]s3[.dualstack][.region or -region].amazonaws.com[.cn].
-var s3Host = regexp.MustCompile(`^(?:(.+)\.)?s3(?:-fips|-accelerate|-external-1)?(?:\.dualstack)?(?:[.-]([a-z]+(?:-[a-z]+)+-\d+))?\.amazonaws\.com(?:\.cn)?$`)
+var s3Host = regexp.MustCompile(`^(?:(.+)\.)?s3(?:-fips|-accelerate|-external-1)?(?:\.dualstack)?(?:[.-][a-z]+(?:-[a-z]+)+-\d+)?\.amazonaws\.com(?:\.cn)?$`)
 
 // ParseURL reads an s3:// URI, or an S3 URL in path or virtual-host style. A
 // host that is not S3's own is taken for an emulator's, in path style.
@@ -28,7 +28,7 @@ func ParseURL(text string) (object Object, ok bool) {
 	}
 	object.Key, object.Version = strings.TrimPrefix(parsed.Path, "/"), parsed.Query().Get("versionId")
 	if match := s3Host.FindStringSubmatch(strings.ToLower(parsed.Hostname())); match != nil {
-		object.Bucket, object.Region = match[1], match[2]
+		object.Bucket = match[1]
 	}
 	if object.Bucket == "" {
 		object.Bucket, object.Key, _ = strings.Cut(object.Key, "/")

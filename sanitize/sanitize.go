@@ -72,10 +72,8 @@ func appendDifferences(found []Difference, path []string, before, after *templat
 	if before.Equal(after) {
 		return found
 	}
-	oldCall, _ := before.Intrinsic()
-	newCall, _ := after.Intrinsic()
 	switch {
-	case before.Is(template.Map) && after.Is(template.Map) && oldCall == "" && newCall == "":
+	case isRecord(before) && isRecord(after):
 		for _, field := range after.Fields {
 			found = appendDifferences(found, append(path, field.Key), before.Get(field.Key), field.Value)
 		}
@@ -92,4 +90,10 @@ func appendDifferences(found []Difference, path []string, before, after *templat
 		found = append(found, Difference{slices.Clone(path), before, after})
 	}
 	return found
+}
+
+// isRecord reports whether a map is compared key by key. A call reads better whole.
+func isRecord(n *template.Node) bool {
+	call, _ := n.Intrinsic()
+	return n.Is(template.Map) && (call == "" || call == "Fn::Transform")
 }

@@ -1,0 +1,200 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"skiff/internal/artifact"
+	"skiff/internal/project"
+)
+
+// A bench is a project of two sources, /a and /b, on a fake clock.
+type bench struct {
+	t       *testing.T
+	changes chan Change
+	stop    context.CancelFunc
+	done    chan struct{}
+
+	mu    sync.Mutex
+	files map[string]string // "broken" fails; "slow" takes a minute
+	log   []string
+}
+
+func (b *bench) Set([]string) error     { return nil }
+func (b *bench) Changes() <-chan Change { return b.changes }
+
+func (b *bench) read(path string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.files[path]
+}
+
+func (b *bench) write(path, text string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.files[path] = text
+}
+
+func (b *bench) note(line string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.log = append(b.log, line)
+}
+
+func (b *bench) save(path, text string) {
+	b.write(path, text)
+	b.changes <- Change{Paths: []string{path}}
+	synctest.Wait()
+}
+
+// after lets time pass, and checks what was logged since it last did.
+func (b *bench) after(d time.Duration, want ...string) {
+	b.t.Helper()
+	<-time.After(d)
+	synctest.Wait()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !slices.Equal(b.log, want) {
+		b.t.Fatalf("got %q, want %q", b.log, want)
+	}
+	b.log = nil
+}
+
+func (b *bench) load(context.Context, bool) (Work, error) {
+	work := Work{Inputs: []string{"/template"}, Shared: []string{"/shared"}, Round: b.round}
+	if b.read("/template") == "broken" {
+		return work, errors.New("bad template")
+	}
+	for _, path := range []string{"/a", "/b"} {
+		work.Jobs = append(work.Jobs, Job{Key: path, Exclude: []*regexp.Regexp{regexp.MustCompile(`\.log$`)}, Build: func(ctx context.Context) project.Output {
+			text := b.read(path)
+			out := project.Output{Code: artifact.NewBlob([]byte(text)), Inputs: []string{path}}
+			if text == "broken" {
+				out.Err = errors.New("bad build")
+			} else if text == "slow" {
+				select {
+				case <-time.After(time.Minute):
+				case <-ctx.Done():
+				}
+			}
+			return out
+		}})
+	}
+	return work, nil
+}
+
+// round takes a second, and fails while /cloud says so.
+func (b *bench) round(ctx context.Context, outputs project.Outputs, _ bool) error {
+	<-time.After(time.Second)
+	var parts []string
+	for _, path := range []string{"/a", "/b"} {
+		if parts = append(parts, string(outputs[path].Code.Data)); outputs[path].Err != nil {
+			parts[len(parts)-1] = "-"
+		}
+	}
+	switch b.read("/cloud") {
+	case "down":
+		b.note("failed")
+		return errors.New("no network")
+	case "refusing":
+		b.note("failed")
+		return Lasting{errors.New("rolled back")}
+	}
+	b.note(strings.Join(parts, " "))
+	return ctx.Err()
+}
+
+func watching(t *testing.T, story func(*bench)) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		b := &bench{t: t, changes: make(chan Change), stop: stop, done: make(chan struct{}), files: map[string]string{"/a": "a0", "/b": "b0"}}
+		go func() {
+			defer close(b.done)
+			Run(ctx, b, b.load, func(err error) { b.note(err.Error()) })
+		}()
+		defer func() { stop(); <-b.done }()
+		b.after(time.Hour, "a0 b0")
+		story(b)
+	})
+}
+
+func TestSavesDuringARoundAreMerged(t *testing.T) {
+	watching(t, func(b *bench) {
+		for n := 1; n <= 9; n++ {
+			b.save("/a", fmt.Sprint("a", n))
+		}
+		b.after(time.Hour, "a1 b0", "a9 b0")
+		b.save("/a/debug.log", "")
+		b.save("/elsewhere", "")
+		b.after(time.Hour)
+	})
+}
+
+func TestASlowBuildHoldsNoOtherBack(t *testing.T) {
+	watching(t, func(b *bench) {
+		b.save("/a", "slow")
+		b.save("/b", "b1")
+		b.after(2*time.Second, "- b1")
+		b.save("/a", "a2") // while it builds
+		b.after(time.Hour, "a2 b1")
+	})
+}
+
+func TestFailuresAreShownOnceAndMended(t *testing.T) {
+	watching(t, func(b *bench) {
+		b.save("/a", "broken")
+		b.save("/b", "b1")
+		b.after(time.Hour, "bad build", "- b1")
+		b.write("/a", "a1") // with no event, as when a registry comes back
+		b.after(time.Hour, "a1 b1")
+
+		b.save("/template", "broken")
+		b.save("/b", "b2")
+		b.after(time.Hour, "bad template")
+		b.save("/template", "")
+		b.after(time.Hour, "a1 b2")
+	})
+}
+
+func TestAFailedRoundIsTriedAgain(t *testing.T) {
+	watching(t, func(b *bench) {
+		b.write("/cloud", "down")
+		b.save("/a", "a1")
+		b.after(4*time.Second, "failed", "failed")
+		b.write("/cloud", "")
+		b.after(time.Hour, "a1 b0")
+
+		b.write("/cloud", "refusing")
+		b.save("/a", "a2")
+		b.after(lastingDelay, "failed")
+		b.write("/cloud", "")
+		b.after(time.Hour, "a2 b0")
+	})
+}
+
+func TestLostEventsAndSharedInputsBuildEverything(t *testing.T) {
+	watching(t, func(b *bench) {
+		for n, change := range []Change{{All: true}, {Paths: []string{"/shared"}}} {
+			b.write("/b", fmt.Sprint("b", n+1))
+			b.changes <- change
+			b.after(time.Hour, fmt.Sprint("a0 b", n+1))
+		}
+	})
+}
+
+func TestStoppingLetsTheRoundFinish(t *testing.T) {
+	watching(t, func(b *bench) {
+		b.save("/a", "a1")
+		b.stop()
+		<-b.done
+		b.after(0, "a1 b0")
+	})
+}
