@@ -15,6 +15,9 @@ const sizeable = 1 << 20
 // assemble turns a plan into artifacts. It runs the step only when neither the
 // cache nor the caller has what would come of it.
 func (j *job) assemble(ctx context.Context, p plan) (Result, error) {
+	if err := scrub(p.files); err != nil {
+		return Result{}, err
+	}
 	switch {
 	case p.done != nil:
 		return *p.done, nil

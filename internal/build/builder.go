@@ -42,7 +42,8 @@ type Builder struct {
 	// Separate bounds, so that slow tools do not hold up cheap zips.
 	tools, probes, packs limiter
 
-	installing sync.RWMutex // held during an install in the source tree
+	// Builds that share a source tree must not read it while another writes it.
+	installing, preparing sync.RWMutex
 
 	dotenv sync.Once
 	mu     sync.Mutex

@@ -105,11 +105,11 @@ func TestDotnet(t *testing.T) {
 	needs(t, "dotnet")
 	p := newProject(t, files{
 		"nuget.config": "<configuration><packageSources><clear/></packageSources></configuration>",
-		"Directory.Build.props": "<Project><PropertyGroup><TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>" +
+		"Directory.Build.props": "<Project><PropertyGroup><TargetFramework>net8.0</TargetFramework>" +
 			"<UseAppHost>false</UseAppHost><UseSharedCompilation>false</UseSharedCompilation></PropertyGroup></Project>",
 		"shared/Lib.cs": `static class Lib { public const string Mark = "one"; }`,
 		"fn/App.cs":     "System.Console.Write(Lib.Mark);", "fn/obj/Stale.cs": "not C#",
-		"fn/fn.csproj": `<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><TargetFramework>net8.0</TargetFramework><OutputType>Exe</OutputType></PropertyGroup>` +
+		"fn/fn.csproj": `<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><OutputType>Exe</OutputType></PropertyGroup>` +
 			`<ItemGroup><Compile Include="..\shared\*.cs"/></ItemGroup></Project>`,
 	})
 	spec := function("fn", "dotnet8", "")
@@ -163,7 +163,7 @@ func TestRust(t *testing.T) {
 func TestMakefile(t *testing.T) {
 	t.Parallel()
 	needs(t, "make")
-	p := newProject(t, files{"outside": "one", "fn/.env": "WORD = word", "fn/Makefile": "include .env\nbuild-Fn:\n\tcp .env $(ARTIFACTS_DIR); touch litter\n\tcp " + "$(OUTSIDE) $(ARTIFACTS_DIR)/$(WORD)\n"})
+	p := newProject(t, files{"outside": "one", "fn/.skiffignore": "word\ngone", "fn/gone": "-> nowhere", "fn/Makefile": "include .env\nbuild-Fn:\n\tcp .env $(ARTIFACTS_DIR); touch litter\n\tcp $(OUTSIDE) $(ARTIFACTS_DIR)/$(WORD)\n"})
 	p.write(files{"fn/.env": "WORD = word\nOUTSIDE = " + p.path("outside")})
 	p.builder = New(p.options)
 	spec := function("fn", "provided.al2023", "")

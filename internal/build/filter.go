@@ -91,7 +91,7 @@ func (f filter) skips(name string, folder bool) bool {
 	} else if verdict.Negate && strings.Trim(path.Base(verdict.Pattern), "!*") != "" {
 		return false // "!.env" brings a file back, but "!*/" and "!lib/**" do not name one.
 	}
-	if !folder && cache.Junk(base) || f.user != nil && (base == ".env" || base == ".npmrc" || base == ignoreFile) {
+	if !folder && cache.Junk(base) {
 		return true
 	}
 	for _, pattern := range f.names {
@@ -106,7 +106,7 @@ func (f filter) skips(name string, folder bool) bool {
 // all but names and what the ignore files from the project's root down list.
 func (j *job) shipping(t *cache.Trace, dir string, names ...string) (filter, error) {
 	user := &rules{files: []string{ignoreFile}}
-	f := filter{names: append(slices.Clip(names), "__pycache__"), user: user, bounded: j.spec.Kind != Plain}
+	f := filter{names: append(slices.Clip(names), "__pycache__", ".env", ".npmrc", ignoreFile), user: user, bounded: j.spec.Kind != Plain}
 	root := j.options.Root
 	if dir == root {
 		return f, nil

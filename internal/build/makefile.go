@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"skiff/internal/archive"
 )
@@ -42,6 +43,8 @@ func buildMakefile(ctx context.Context, j *job) (plan, error) {
 	if r.inSource {
 		installed = []string{"node_modules"}
 	}
+	// These do not ship, but make may need them.
+	r.file(filepath.Join(working, ".env"), filepath.Join(working, ".npmrc"), filepath.Join(project, ".env"), filepath.Join(project, ".npmrc"))
 	for i, dir := range []string{project, working, j.spec.Source} {
 		if i == 0 || !within(dir, project) {
 			r.tree(ctx, dir, installed...)
@@ -64,7 +67,11 @@ func buildMakefile(ctx context.Context, j *job) (plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		entries, err := j.gather(ctx, s.temp("out"), "", ships)
+		// What is ignored was left out of the copy, so the rest is there on purpose.
+		output := filter{drop: func(name string, folder bool) bool {
+			return (s.inSource || slices.Contains(ships.names, path.Base(name))) && ships.skips(name, folder)
+		}}
+		entries, err := j.gather(ctx, s.temp("out"), "", output)
 		if err == nil && len(entries) == 0 {
 			err = fmt.Errorf("the target %s of %s wrote nothing; make it copy the code to $(ARTIFACTS_DIR)", target, makefile)
 		}

@@ -35,6 +35,7 @@ func buildNode(ctx context.Context, j *job) (plan, error) {
 	return plan{step: step, files: files, layer: "nodejs/"}, err
 }
 
+func packHooks() []string    { return []string{"prepack", "prepare"} }
 func installHooks() []string { return []string{"preinstall", "install", "postinstall"} }
 
 func named(name string) func(archive.Entry) bool {
@@ -46,7 +47,7 @@ func named(name string) func(archive.Entry) bool {
 func (j *job) prepare(ctx context.Context, packages []*nodePackage) error {
 	for _, p := range packages {
 		var scripts []command
-		for _, script := range p.scripts("prepack", "prepare") {
+		for _, script := range p.scripts(packHooks()...) {
 			scripts = append(scripts, command{dir: p.dir, args: []string{"npm", "run", script}})
 		}
 		if scripts == nil {
@@ -60,7 +61,11 @@ func (j *job) prepare(ctx context.Context, packages []*nodePackage) error {
 		key := keyOf("prepare", p.dir)
 		_, err, _ := j.flights.Do(key.String(), func() (any, error) {
 			return j.rerun(key, r.trace, func() (cache.Record, error) {
-				return cache.Record{}, j.onSite(ctx, r, func(s *site) error { return s.run(ctx, scripts...) })
+				return cache.Record{}, j.onSite(ctx, r, func(s *site) error {
+					j.preparing.Lock()
+					defer j.preparing.Unlock()
+					return s.run(ctx, scripts...)
+				})
 			})
 		})
 		if err != nil {
@@ -69,4 +74,3 @@ func (j *job) prepare(ctx context.Context, packages []*nodePackage) error {
 	}
 	return nil
 }
-

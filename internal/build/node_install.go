@@ -50,10 +50,6 @@ func (j *job) install(ctx context.Context, p *nodeProject, files []archive.Entry
 	r.manifests(p, files != nil)
 
 	return r.step(func(ctx context.Context, s *site) ([]archive.Entry, error) {
-		if s.inSource {
-			j.installing.Lock()
-			defer j.installing.Unlock()
-		}
 		if err := s.run(ctx, s.installs(p, version)...); err != nil {
 			return nil, err
 		}

@@ -13,6 +13,10 @@ import (
 // packlist returns the files that "npm pack" would take from a package. Asking
 // npm would take longer than all the rest of a sync.
 func (j *job) packlist(ctx context.Context, t *cache.Trace, p *nodePackage) ([]archive.Entry, error) {
+	if len(p.scripts(packHooks()...)) > 0 {
+		j.preparing.RLock()
+		defer j.preparing.RUnlock()
+	}
 	f, err := j.shipping(t, p.dir, "/node_modules", "/package-lock.json", "/yarn.lock", "/pnpm-lock.yaml", "/.yarnrc", "/.yarnrc.yml",
 		".npmignore", ".gitignore", ".svn", ".hg", "CVS", "npm-debug.log", "*.orig")
 	if err != nil {

@@ -115,6 +115,14 @@ func TestPrebuiltZipIsPassedThrough(t *testing.T) {
 	}
 }
 
+func TestIndexPasswordsDoNotShip(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"fn/requirements.txt": "--index-url https://me:hunter2@example.test/simple\n"})
+	if got := p.read(p.build(function("fn", "python3.12", "")).Code)["requirements.txt"]; got != "--index-url https://example.test/simple\n" {
+		t.Errorf("requirements.txt is %q", got)
+	}
+}
+
 func TestDotenvIsNoticedOnce(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{"a/app.py": "", "a/.env": "", "b/app.py": "", "b/.env": ""})

@@ -105,7 +105,7 @@ func (r *recipe) take(dir string, entries []archive.Entry) string {
 func (r *recipe) list(ctx context.Context, dir string, names ...string) []archive.Entry {
 	f, err := r.job.shipping(r.trace, dir, names...)
 	r.fail(err)
-	if f.bounded = false; r.inSource || r.volatile {
+	if f.bounded = false; r.inSource {
 		f = filter{names: names}
 	}
 	f.drop = func(name string, folder bool) bool {
@@ -187,12 +187,4 @@ func (r *recipe) step(run func(context.Context, *site) ([]archive.Entry, error))
 		r.note("in source", relative(r.job.options.Root, r.job.spec.Source))
 	}
 	return &step{recipe: r, key: keyOf(r.notes...), run: run}, r.err
-}
-
-// withoutPasswords removes the user and password of each URL in text.
-func withoutPasswords(text string) string {
-	if !strings.Contains(text, "@") {
-		return text
-	}
-	return regexp.MustCompile(`://[^/\s"']*@`).ReplaceAllString(text, "://")
 }

@@ -31,6 +31,10 @@ func (j *job) run(ctx context.Context, s *step) (cache.Record, error) {
 
 func (j *job) execute(ctx context.Context, s *step) (record cache.Record, err error) {
 	err = j.onSite(ctx, s.recipe, func(site *site) error {
+		if s.inSource && j.options.InSource {
+			j.installing.Lock()
+			defer j.installing.Unlock()
+		}
 		entries, err := s.run(ctx, site)
 		if err == nil && archive.TotalSize(entries) > lambdaLimit {
 			err = tooLarge(entries)
