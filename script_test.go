@@ -55,7 +55,7 @@ type command = func(ts *testscript.TestScript, neg bool, args []string)
 
 func TestScripts(t *testing.T) {
 	all := commands()
-	// Hook: maps.Copy(all, directCommands())
+	maps.Copy(all, directCommands())
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", Cmds: all, RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -171,10 +171,7 @@ func (c parameters) put(ctx context.Context, p parameter, in *ssm.PutParameterIn
 	}
 	reply, err := c.api.PutParameter(ctx, in)
 	if err != nil {
-		if strings.Contains(err.Error(), p.Value) { // AWS may quote it
-			err = errors.New(strings.ReplaceAll(err.Error(), p.Value, "****"))
-		}
-		return nil, err
+		return nil, hide(p.Value, err)
 	}
 	// SSM checks some data types only after it has accepted the value.
 	var live *types.Parameter
@@ -185,6 +182,15 @@ func (c parameters) put(ctx context.Context, p parameter, in *ssm.PutParameterIn
 		return nil, err
 	}
 	return newInstance(parameterType(), p.Name, p, parameterAttributes(live))
+}
+
+// hide takes a value out of an error, in which AWS may have quoted it.
+func hide(value string, err error) error {
+	quoted, _ := regexp.Compile(`(^|\W)` + regexp.QuoteMeta(value) + `(\W|$)`)
+	if quoted == nil || !quoted.MatchString(err.Error()) { // text that is not UTF-8 was not sent as it is
+		return err
+	}
+	return errors.New(quoted.ReplaceAllString(err.Error(), "$1****$2"))
 }
 
 func (c parameters) Delete(ctx context.Context, instance *Instance) error {

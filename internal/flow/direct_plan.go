@@ -54,7 +54,7 @@ func (b *block) diff(p *Plan, _ *Target) (v verdict) {
 			add(step, "")
 		}
 		applied = append(applied, n.ID)
-		if n.err == nil && n.selected && n.managed() && !n.unsettled {
+		if n.err == nil && n.selected && n.managed() && (!n.unsettled || n.rediscovered()) {
 			p.remember = append(p.remember, n.mend())
 		}
 	}
@@ -159,8 +159,14 @@ func (b *block) inUse(i *instance) bool {
 	return slices.ContainsFunc(b.nodes, func(n *node) bool { return n.current != nil && n.current.Is(i.Instance) })
 }
 
-// mend returns the edit that puts a resource that is as wanted on record,
-// unless a step or another writer has been there since.
+// rediscovered reports whether its tags alone led to the node's instance, and
+// recording that as current would lift no Retain.
+func (n *node) rediscovered() bool {
+	return n.recorded == nil && n.current != nil && !n.current.Imported && n.current.Retain == n.Retain
+}
+
+// mend returns the edit that puts a resource's instances on record, unless a
+// step or another writer has been there since.
 func (n *node) mend() func(*state.Record) {
 	entries := n.settled()
 	return func(r *state.Record) {
