@@ -39,6 +39,8 @@ func TestGo(t *testing.T) {
 	p.write(files{"old/old.go": "package old\nimport _ `app/late`"})
 	result, _ = p.fails(spec, "app/late")
 	p.watches(result, "old/old.go", "app/late")
+	p.write(files{"app/cmd/fn/main.go": "pakage main"})
+	_, _ = p.fails(spec, "main.go:1")
 }
 
 func javaSources() files {

@@ -1,7 +1,6 @@
 package build
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -78,88 +77,116 @@ func buildGo(ctx context.Context, j *job) (plan, error) {
 
 // listGo returns the main package's folder, and a digest of all that goes into its binary.
 func (j *job) listGo(ctx context.Context, t *cache.Trace, env []string) (cache.Record, error) {
-	dir := j.spec.Source
-	if other := filepath.Join(dir, j.spec.Handler); !hasGoFiles(t, dir) && hasGoFiles(t, other) {
-		dir = other
+	l := &goListing{job: j, trace: t, dir: j.spec.Source, env: env}
+	if other := filepath.Join(l.dir, j.spec.Handler); !hasGoFiles(t, l.dir) && hasGoFiles(t, other) {
+		l.dir = other
 	}
 	began, err := j.store.Now()
 	if err != nil {
 		return cache.Record{}, err
 	}
-	j.above(t, dir, "go.mod", "go.sum", "go.work", "go.work.sum", filepath.Join("vendor", "modules.txt"))
-	output, err := j.ask(ctx, command{dir: dir, env: env, args: []string{"go", "env", "GOENV", "GOROOT", "GOWORK",
-		"GOVERSION", "GOFLAGS", "GOEXPERIMENT", "GOAMD64", "GOARM64", "GOFIPS140", "CGO_ENABLED", "CGO_CFLAGS", "CGO_LDFLAGS"}})
-	if err != nil {
+	if err := l.settings(ctx); err != nil {
 		return cache.Record{}, err
 	}
-	settings := strings.Split(string(output), "\n")
-	t.Quiet().Look(cache.Content, settings[0])
-	t.Quiet().Look(cache.Content, filepath.Join(settings[1], "VERSION"))
-	inputs := settings[3:]
-	addFile := func(name, path string) {
-		entry, _ := file(t, path) // An absent file counts as the zero digest.
-		inputs = append(inputs, name, entry.Digest.String())
+	if err := l.packages(ctx); err != nil {
+		// The go command explains it best, when it is not told to carry on.
+		_, explained := l.ask(ctx, "list", "-deps", "-buildvcs=false", "-f", "{{/**/}}")
+		return cache.Record{}, cmp.Or(explained, err)
 	}
-	if filepath.IsAbs(settings[2]) {
-		addFile("go.work", settings[2])
-	}
-	addFile("profile", filepath.Join(dir, "default.pgo"))
+	return cache.Record{Text: []string{l.dir, keyOf(l.inputs...).String()}}, untouched(t, began)
+}
 
-	// With -e a broken package is listed too, so that watch sees it mended; the compiler then reports it.
-	output, err = j.ask(ctx, command{dir: dir, env: env, args: []string{"go", "list", "-e", "-deps", "-buildvcs=false",
-		"-json=Dir,ImportPath,Name,Standard,Module,EmbedPatterns,GoFiles,CgoFiles,CFiles,CXXFiles,HFiles,SFiles,SysoFiles,EmbedFiles"}})
+// A goListing asks the go command what goes into a binary.
+type goListing struct {
+	job    *job
+	trace  *cache.Trace
+	dir    string
+	env    []string
+	inputs []string // the same in any checkout
+}
+
+func (l *goListing) ask(ctx context.Context, args ...string) (string, error) {
+	output, err := l.job.ask(ctx, command{dir: l.dir, env: l.env, args: append([]string{"go"}, args...)})
+	return string(output), err
+}
+
+func (l *goListing) add(name, path string) {
+	entry, _ := file(l.trace, path) // An absent file counts as the zero digest.
+	l.inputs = append(l.inputs, name, entry.Digest.String())
+}
+
+func (l *goListing) settings(ctx context.Context) error {
+	l.job.above(l.trace, l.dir, "go.mod", "go.sum", "go.work", "go.work.sum", filepath.Join("vendor", "modules.txt"))
+	output, err := l.ask(ctx, "env", "GOENV", "GOROOT", "GOWORK",
+		"GOVERSION", "GOFLAGS", "GOEXPERIMENT", "GOAMD64", "GOARM64", "GOFIPS140", "CGO_ENABLED", "CGO_CFLAGS", "CGO_LDFLAGS")
 	if err != nil {
-		return cache.Record{}, err
+		return err
+	}
+	lines := strings.Split(output, "\n")
+	settings, root, workspace := lines[0], lines[1], lines[2]
+	l.inputs = lines[3:]
+	l.trace.Quiet().Look(cache.Content, settings)
+	l.trace.Quiet().Look(cache.Content, filepath.Join(root, "VERSION"))
+	l.add("profile", filepath.Join(l.dir, "default.pgo"))
+	if !filepath.IsAbs(workspace) {
+		return nil
+	}
+	// Each module of a workspace has a say in the versions, imported or not.
+	l.add("go.work", workspace)
+	output, err = l.ask(ctx, "list", "-m", "-f", "{{.GoMod}}")
+	for path := range strings.Lines(output) {
+		l.trace.Look(cache.Content, strings.TrimSpace(path))
+	}
+	return err
+}
+
+// packages lists broken packages too, so that watch sees them mended.
+func (l *goListing) packages(ctx context.Context) error {
+	output, err := l.ask(ctx, "list", "-e", "-deps", "-buildvcs=false",
+		"-json=Dir,ImportPath,Name,Standard,Module,EmbedPatterns,GoFiles,CgoFiles,CFiles,CXXFiles,HFiles,SFiles,SysoFiles,EmbedFiles")
+	if err != nil {
+		return err
 	}
 	var packages []goPackage
-	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
+	for decoder := json.NewDecoder(strings.NewReader(output)); decoder.More(); {
 		var p goPackage
 		if err := decoder.Decode(&p); err != nil {
-			return cache.Record{}, fmt.Errorf("read the output of go list: %w", err)
+			return fmt.Errorf("read the output of go list: %w", err)
 		}
 		packages = append(packages, p)
 	}
 	if len(packages) == 0 || packages[len(packages)-1].Name != "main" {
-		return cache.Record{}, fmt.Errorf("%s has no Go package main; point CodeUri at the function's main package", dir)
+		return fmt.Errorf("%s has no Go package main; point CodeUri at the function's main package", l.dir)
 	}
 	for _, p := range packages {
-		inputs = append(inputs, p.ImportPath)
+		l.inputs = append(l.inputs, p.ImportPath)
 		switch module := p.Module; {
 		case p.Standard:
-		case module == nil:
-			p.await(t, packages)
+		case module == nil || p.Dir == "":
+			p.await(l.trace, packages)
+			err = fmt.Errorf("the Go package %s is in no module; check go.mod", p.ImportPath)
 		case module.Dir != "" && cmp.Or(module.Replace, module).Version != "" && within(p.Dir, module.Dir):
-			inputs = append(inputs, cmp.Or(module.Replace, module).Path, cmp.Or(module.Replace, module).Version)
+			l.inputs = append(l.inputs, cmp.Or(module.Replace, module).Path, cmp.Or(module.Replace, module).Version)
 		default:
-			if inputs = append(inputs, module.Version); module.GoMod != "" {
-				addFile("go.mod", module.GoMod)
-			}
-			if err := p.observe(ctx, j, t); err != nil {
-				return cache.Record{}, err
-			}
-			for _, name := range slices.Concat(p.GoFiles, p.CgoFiles, p.CFiles, p.CXXFiles, p.HFiles, p.SFiles, p.SysoFiles, p.EmbedFiles) {
-				addFile(name, filepath.Join(p.Dir, name))
-			}
-		}
-		if p.Dir == "" {
-			err = fmt.Errorf("the Go package %s cannot be found", p.ImportPath)
+			err = cmp.Or(l.local(ctx, p), err)
 		}
 	}
-	if err != nil {
-		// The go command explains it best, and the answer must not be cached.
-		_, explained := j.ask(ctx, command{dir: dir, env: env, args: []string{"go", "list", "-deps", "-buildvcs=false", "-f", "{{/**/}}"}})
-		return cache.Record{}, cmp.Or(explained, err)
-	}
-	return cache.Record{Text: []string{dir, keyOf(inputs...).String()}}, untouched(t, began)
+	return err
 }
 
-// observe notes all that decides which files a local package has.
-func (p goPackage) observe(ctx context.Context, j *job, t *cache.Trace) error {
-	hasGoFiles(t, p.Dir)
+// local adds a package whose files can be edited, and notes all that decides which files it has.
+func (l *goListing) local(ctx context.Context, p goPackage) error {
+	if l.inputs = append(l.inputs, p.Module.Version); p.Module.GoMod != "" {
+		l.add("go.mod", p.Module.GoMod)
+	}
+	hasGoFiles(l.trace, p.Dir)
+	for _, name := range slices.Concat(p.GoFiles, p.CgoFiles, p.CFiles, p.CXXFiles, p.HFiles, p.SFiles, p.SysoFiles, p.EmbedFiles) {
+		l.add(name, filepath.Join(p.Dir, name))
+	}
 	for _, pattern := range p.EmbedPatterns {
-		for _, path := range glob(t, p.Dir, strings.TrimPrefix(pattern, "all:")) {
-			if t.Look(cache.Place, path) && isDir(path) {
-				if _, err := j.scan(ctx, t, path, filter{}); err != nil {
+		for _, path := range glob(l.trace, p.Dir, strings.TrimPrefix(pattern, "all:")) {
+			if l.trace.Look(cache.Place, path) && isDir(path) {
+				if _, err := l.job.scan(ctx, l.trace, path, filter{links: true}); err != nil {
 					return err
 				}
 			}

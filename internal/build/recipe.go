@@ -101,6 +101,7 @@ func (r *recipe) take(dir string, entries []archive.Entry) string {
 
 // list returns the files in dir, without names and what .skiffignore lists. A
 // tool that runs in the source sees what is ignored too, so then that counts.
+//
 // A name such as "target/pom.xml" stands for a folder target with that file beside it.
 func (r *recipe) list(ctx context.Context, dir string, names ...string) []archive.Entry {
 	f, err := r.job.shipping(r.trace, dir, names...)

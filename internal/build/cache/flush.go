@@ -36,7 +36,7 @@ func (s *Store) readIndex() index {
 	var saved index
 	data, ok := readSealed(filepath.Join(s.dir, indexName))
 	if !ok || gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) != nil || saved.Files == nil {
-		saved.Files = map[string]hashed{}
+		return index{Files: map[string]hashed{}}
 	}
 	return saved
 }

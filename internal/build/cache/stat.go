@@ -29,8 +29,8 @@ func (s Stamp) settled(now time.Time) bool {
 // A hashed file has Digest for as long as it has Stamp.
 type hashed struct {
 	Stamp  Stamp
-	Digest archive.Digest
-	Used   int64 // the day, counted from 1970
+	Digest string // its bytes, which gob reads many times faster than an array
+	Used   int64  // the day, counted from 1970
 }
 
 func day(t time.Time) int64 { return t.Unix() / (24 * 60 * 60) }
@@ -41,14 +41,14 @@ func (s *Store) recall(path string, stamp Stamp) (archive.Digest, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	file, ok := s.index.Files[path]
-	if !ok || file.Stamp != stamp {
+	if !ok || file.Stamp != stamp || len(file.Digest) != len(archive.Digest{}) {
 		return archive.Digest{}, false
 	}
 	if today := day(s.now()); file.Used != today {
 		file.Used = today
 		s.index.Files[path], s.dirty = file, true
 	}
-	return file.Digest, true
+	return archive.Digest([]byte(file.Digest)), true
 }
 
 // hash returns the digest of the file at path, which had stamp a moment ago.
@@ -61,7 +61,7 @@ func (s *Store) hash(path string, stamp Stamp) (archive.Digest, error) {
 	if err == nil && stamp.settled(now) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.index.Files[path], s.dirty = hashed{stamp, digest, day(now)}, true
+		s.index.Files[path], s.dirty = hashed{stamp, string(digest[:]), day(now)}, true
 	}
 	return digest, err
 }
