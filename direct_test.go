@@ -27,7 +27,7 @@ func directCommands() map[string]command {
 			for _, t := range reply.Templates {
 				data, err := json.Marshal(t.JobTemplateData)
 				ts.Check(err)
-				fmt.Fprintf(out, "job %s %s %v %s\n", *t.Id, *t.Name, t.Tags, data)
+				_, _ = fmt.Fprintf(out, "job %s %s %v %s\n", *t.Id, *t.Name, t.Tags, data)
 				for _, variable := range args {
 					ts.Setenv(variable, *t.Id)
 				}
@@ -44,7 +44,7 @@ func directCommands() map[string]command {
 			if (err != nil) != neg {
 				ts.Fatalf("reading %s: %v", args[0], err)
 			} else if err == nil {
-				fmt.Fprintln(ts.Stdout(), *reply.Parameter.Value)
+				_, _ = fmt.Fprintln(ts.Stdout(), *reply.Parameter.Value)
 			}
 		},
 		// dropparam NAME deletes an SSM parameter by hand.
