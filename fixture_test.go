@@ -21,3 +21,11 @@ func writeImage(path, text string) error {
 	}
 	return tarball.WriteToFile(path, name.MustParseReference("app:latest"), image)
 }
+
+// offline returns the environment in which a tool reaches only an endpoint.
+func offline(endpoint string) []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + endpoint, "AWS_EC2_METADATA_DISABLED=true", "AWS_REGION=us-east-1", "AWS_DEFAULT_REGION=us-east-1",
+		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test",
+	}
+}

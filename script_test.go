@@ -79,9 +79,7 @@ func setUp(env *testscript.Env, endpoint string) error {
 	if err != nil {
 		return err
 	}
-	env.Vars = append(env.Vars,
-		"AWS_ENDPOINT_URL="+endpoint, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test",
-		"AWS_EC2_METADATA_DISABLED=true", "HOME="+env.WorkDir+"/.home", "REPOSITORY="+repository, "GORACE=atexit_sleep_ms=0")
+	env.Vars = slices.Concat(env.Vars, offline(endpoint), []string{"HOME=" + env.WorkDir + "/.home", "REPOSITORY=" + repository, "GORACE=atexit_sleep_ms=0"})
 	config := env.WorkDir + "/samconfig.toml"
 	if _, err := os.Stat(config); err == nil {
 		return nil

@@ -2,6 +2,7 @@ package sync_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"testing"
@@ -12,80 +13,91 @@ import (
 	"skiff/internal/sandbox"
 )
 
-// killed stands for a process that dies just after a call: all later ones are refused.
-const killed = sandbox.Fault(-1)
+// A mishap befalls the nth call of a run.
+type mishap struct {
+	nth   int64
+	fault sandbox.Fault
+	// killed counts only writes, and refuses every call after the nth, as if the process had died.
+	killed bool
+}
 
-// TestEachCallFails takes a run with a deploy and each kind of flow, and fails
-// each of its calls in turn.
+// TestEachCallFails takes runs with a deploy and with each kind of flow, and
+// fails each of their calls in turn.
 func TestEachCallFails(t *testing.T) {
-	// Undoing pushes beside a template edit leaves work for both the deploy and the flows.
-	pushed := tree{"plain": 1, "aliased": 1, "child": 1, "layer": 1, "machine": 1, "rest": 1, "http": 1}
+	base := newCheckout(t, newCloud(t))
+	for _, base.tree = range []tree{{}, {"plain": 1, "aliased": 1, "child": 1, "layer": 1, "machine": 1, "rest": 1, "http": 1}} {
+		if err := base.sync(t.Context(), false); err != nil {
+			t.Fatal(err)
+		}
+	}
 	for name, final := range map[string]tree{
-		"deploy": {"queue": 1, "child": 2},
+		"deploy": {"queue": 1, "child": 2}, // undoing the pushes leaves work for the flows too
 		"flows":  {"plain": 2, "aliased": 2, "layer": 2, "machine": 2, "rest": 2, "http": 2, "timeout": 1},
 	} {
-		// play returns the number of calls in the run whose nth call goes wrong.
-		play := func(ctx context.Context, nth int64, fault sandbox.Fault) (int64, error) {
-			cloud, err := sandbox.Open("")
-			if err != nil {
-				return 0, err
-			}
-			defer cloud.Close()
-			c := newCheckout(t, cloud)
-			for _, c.tree = range []tree{{}, pushed} {
-				if err := c.sync(ctx, false); err != nil {
-					return 0, err
-				}
-			}
-			var count atomic.Int64
-			var failed atomic.Value
-			var leaseLeft atomic.Bool
-			cloud.Intercept(func(call sandbox.Call) (result sandbox.Fault) {
-				if n := count.Add(1); n == nth {
-					failed.Store(call.Action)
-					result = max(fault, sandbox.None)
-				} else if n > nth && fault == killed {
-					result = sandbox.Deny
-				}
-				leaseLeft.CompareAndSwap(false, result == sandbox.Deny && call.Action == "s3:DeleteObject" || fault == killed)
-				return result
-			})
-			c.tree = final
-			if err = c.sync(ctx, true); err == nil || fault == sandbox.LoseReply {
-				cloud.Intercept(nil)
-				if err == nil {
-					err = c.checkLive(ctx)
-				}
-				if err != nil {
-					return 0, fmt.Errorf("with fault %d on call %d, %v: %w", fault, nth, failed.Load(), err)
-				}
-			}
-			if cloud.Intercept(nil); leaseLeft.Load() {
-				cloud.Age(time.Minute)
-			}
-			if err := c.converge(ctx, true); err != nil {
-				return 0, fmt.Errorf("the sync after fault %d on call %d, %v: %w", fault, nth, failed.Load(), err)
-			}
-			return count.Load(), nil
-		}
 		t.Run(name, func(t *testing.T) {
-			calls, err := play(t.Context(), 0, sandbox.None)
-			if err != nil || calls < 30 {
-				t.Fatalf("%d calls: %v", calls, err)
+			c := checkout{dir: t.TempDir(), tree: final}
+			calls, err := c.suffer(t.Context(), base.cloud, mishap{})
+			if err != nil || len(calls) < 30 {
+				t.Fatalf("%d calls: %v", len(calls), err)
+			}
+			var mishaps []mishap
+			var writes int64
+			for i, call := range calls {
+				mishaps = append(mishaps, mishap{nth: int64(i + 1), fault: sandbox.Deny}, mishap{nth: int64(i + 1), fault: sandbox.LoseReply})
+				if call.Write {
+					writes++
+					mishaps = append(mishaps, mishap{nth: writes, killed: true})
+				}
 			}
 			var group errgroup.Group
 			group.SetLimit(8)
-			for nth := range calls {
-				for _, fault := range []sandbox.Fault{sandbox.Deny, sandbox.LoseReply, killed} {
-					group.Go(func() error {
-						if _, err := play(t.Context(), nth+1, fault); err != nil {
-							t.Error(err)
-						}
-						return nil
-					})
-				}
+			for _, m := range mishaps {
+				group.Go(func() error {
+					if _, err := c.suffer(t.Context(), base.cloud, m); err != nil {
+						t.Errorf("%+v: %v", m, err)
+					}
+					return nil
+				})
 			}
 			_ = group.Wait()
 		})
 	}
+}
+
+// suffer syncs to a copy of a cloud, and returns the calls. A success must be
+// true, a lost reply must not fail it, and the next sync must converge.
+func (c checkout) suffer(ctx context.Context, base *sandbox.Cloud, m mishap) (calls []sandbox.Call, err error) {
+	if c.cloud, err = base.Clone(); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, c.cloud.Close()) }()
+	var count atomic.Int64
+	var victim atomic.Value
+	c.cloud.Intercept(func(call sandbox.Call) sandbox.Fault {
+		switch {
+		case m.killed && victim.Load() != nil:
+			return sandbox.Deny
+		case (call.Write || !m.killed) && count.Add(1) == m.nth:
+			victim.Store(call.Action)
+			return m.fault
+		}
+		return sandbox.None
+	})
+	err = c.sync(ctx, true)
+	c.cloud.Intercept(nil)
+	if calls = c.cloud.Calls(); err == nil {
+		err = c.checkLive(ctx)
+	} else if m.killed || m.fault == sandbox.Deny {
+		err = nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("at %v: %w", victim.Load(), err)
+	}
+	if m.killed || victim.Load() == "s3:DeleteObject" { // so that the lease has run out
+		c.cloud.Age(time.Minute)
+	}
+	if err := c.converge(ctx, true); err != nil {
+		return nil, fmt.Errorf("after %v: %w", victim.Load(), err)
+	}
+	return calls, nil
 }

@@ -64,7 +64,7 @@ type checkout struct {
 	events *telemetry.Stream
 }
 
-func newCloud(t *testing.T) *sandbox.Cloud {
+func newCloud(t testing.TB) *sandbox.Cloud {
 	cloud, err := sandbox.Open("")
 	if err != nil {
 		t.Fatal(err)
@@ -77,7 +77,7 @@ func newCloud(t *testing.T) *sandbox.Cloud {
 	return cloud
 }
 
-func newCheckout(t *testing.T, cloud *sandbox.Cloud) *checkout {
+func newCheckout(t testing.TB, cloud *sandbox.Cloud) *checkout {
 	return &checkout{cloud: cloud, dir: t.TempDir(), tree: tree{}}
 }
 

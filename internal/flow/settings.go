@@ -65,6 +65,8 @@ func wanted(scope template.Scope, written map[string]*template.Node, name string
 		return new(map[string]string{"MemorySize": "128", "Timeout": "3"}[name]), nil
 	case value.Is(template.Map) || value.Is(template.List):
 		return nil, errors.New(name + " is not text")
+	case value.Is(template.Number) && strings.Contains(value.Text, "."): // 1.10 may become 1.1
+		return nil, errors.New("only CloudFormation knows how it spells " + value.Text)
 	}
 	return &value.Text, nil
 }

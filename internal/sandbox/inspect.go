@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -169,4 +171,33 @@ func (c *Cloud) Served(apiID, stage string) (body string) {
 		return nil
 	})
 	return body
+}
+
+// Clone serves a copy of a cloud that is in memory, so that tests can share a set-up.
+func (c *Cloud) Clone() (*Cloud, error) {
+	twin, err := Open("")
+	if err != nil {
+		return nil, err
+	}
+	return twin, c.store.use(context.Background(), func(a *account) error {
+		twin.store.blobs.memory = maps.Clone(a.blobs.memory)
+		text, err := json.Marshal(a)
+		return errors.Join(err, json.Unmarshal(text, twin.store.account))
+	})
+}
+
+// Forget drops the calls so far and the content in memory that nothing uses, so
+// that a benchmark can tell the cloud's growth from its client's.
+func (c *Cloud) Forget() error {
+	c.mu.Lock()
+	c.calls = nil
+	c.mu.Unlock()
+	return c.store.use(context.Background(), func(a *account) error {
+		kept := table[[]byte]{}
+		for digest := range a.blobsInUse() {
+			kept[digest.String()] = a.blobs.memory[digest.String()]
+		}
+		a.blobs.memory = kept
+		return nil
+	})
 }

@@ -1,0 +1,229 @@
+package main_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"skiff/internal/archive"
+	"skiff/internal/sandbox"
+)
+
+var peer = flag.String("peer", "", "an executable with sam sync's flags, to benchmark beside skiff")
+
+// latency is added to every call, as a network would. AWS itself takes no time.
+const latency = 30 * time.Millisecond
+
+// A workload returns its files, and the one of them that is edited.
+type workload func(b *testing.B) (files map[string]string, edited string)
+
+// BenchmarkSync times whole processes against the sandbox.
+func BenchmarkSync(b *testing.B) {
+	tools := map[string]string{"skiff": filepath.Join(b.TempDir(), "skiff"), "peer": *peer}
+	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", tools["skiff"], ".").CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	workloads := map[string]workload{"small": small, "large": large, "heavy": heavy}
+	for _, size := range []string{"small", "large", "heavy"} {
+		for _, tool := range []string{"skiff", "peer"} {
+			if tools[tool] != "" {
+				b.Run(size+"/"+tool, func(b *testing.B) { newSubject(b, tools[tool], workloads[size]).measure(b) })
+			}
+		}
+	}
+}
+
+// A subject is one tool on one workload.
+type subject struct {
+	tool, dir, home string
+	cloud           *sandbox.Cloud
+	files           map[string]string
+	edited          string
+	edits           int
+	pushed          chan struct{}
+}
+
+func newSubject(b *testing.B, tool string, w workload) *subject {
+	cloud, err := sandbox.Open("")
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = cloud.Close() })
+	s := &subject{tool: tool, cloud: cloud, pushed: make(chan struct{}, 1)}
+	s.files, s.edited = w(b)
+	s.checkOut(b)
+	s.sync(b)
+	cloud.Intercept(func(call sandbox.Call) sandbox.Fault {
+		<-time.After(latency)
+		if call.Action == "lambda:UpdateFunctionCode" && len(s.pushed) == 0 {
+			s.pushed <- struct{}{}
+		}
+		return sandbox.None
+	})
+	return s
+}
+
+func (s *subject) measure(b *testing.B) {
+	for _, m := range []struct {
+		name   string
+		before func(*testing.B)
+	}{
+		{"no_change", func(*testing.B) {}},
+		{"fresh_runner", s.checkOut},
+		{"code_edit", s.edit},
+		{"template_edit", func(b *testing.B) {
+			s.edits++
+			s.write(b, "template.yaml", s.files["template.yaml"]+fmt.Sprintf("  Queue%d: {Type: AWS::SQS::Queue}\n", s.edits))
+		}},
+	} {
+		b.Run(m.name, func(b *testing.B) {
+			calls := len(s.cloud.Calls())
+			for range b.N {
+				b.StopTimer()
+				m.before(b)
+				b.StartTimer()
+				s.sync(b)
+			}
+			b.ReportMetric(float64(len(s.cloud.Calls())-calls)/float64(b.N), "calls/op")
+		})
+	}
+	b.Run("watch_save", s.watchSaves)
+}
+
+// watchSaves times from a save until Lambda has the code.
+func (s *subject) watchSaves(b *testing.B) {
+	watch := s.command(b.Context(), "--watch")
+	watch.Cancel = func() error { return watch.Process.Signal(os.Interrupt) }
+	if err := watch.Start(); err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = watch.Wait() })
+	for i := range b.N + 1 { // the first save only shows that the watch is up
+		b.StopTimer()
+		for calls := -1; calls != len(s.cloud.Calls()); <-time.After(2 * time.Second) {
+			calls = len(s.cloud.Calls())
+		}
+		if len(s.pushed) > 0 {
+			<-s.pushed
+		}
+		if i > 0 {
+			b.StartTimer()
+		}
+		s.edit(b)
+		select {
+		case <-s.pushed:
+		case <-time.After(2 * time.Minute):
+			b.Fatal("the save was never pushed")
+		}
+	}
+}
+
+func (s *subject) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, s.tool, append([]string{"sync", "--stack-name", stack, "--s3-bucket", bucket}, args...)...)
+	cmd.Dir, cmd.WaitDelay = s.dir, 10*time.Second
+	cmd.Env = append(offline(s.cloud.URL()), "HOME="+s.home, "PATH="+os.Getenv("PATH"))
+	return cmd
+}
+
+func (s *subject) sync(b *testing.B) {
+	if out, err := s.command(b.Context()).CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+}
+
+// checkOut moves to a machine with the same sources and no cache.
+func (s *subject) checkOut(b *testing.B) {
+	if s.home == "" {
+		s.home = b.TempDir()
+	}
+	s.dir = filepath.Join(s.home, fmt.Sprint("checkout", time.Now().UnixNano()))
+	for name, text := range s.files {
+		s.write(b, name, text)
+	}
+}
+
+func (s *subject) write(b *testing.B, name, text string) {
+	s.files[name] = text
+	if err := archive.WriteFile(filepath.Join(s.dir, name), []byte(text)); err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (s *subject) edit(b *testing.B) {
+	s.edits++
+	s.write(b, s.edited, fmt.Sprintf("handler = %d\n", s.edits))
+}
+
+const samHeader = "Transform: AWS::Serverless-2016-10-31\nResources:\n"
+
+// addStack adds a template with Python functions, each of a handler and some modules.
+func addStack(files map[string]string, dir string, functions, modules int) {
+	files[dir+"template.yaml"] = samHeader
+	for f := range functions {
+		files[dir+"template.yaml"] += fmt.Sprintf("  F%d: {Type: AWS::Serverless::Function, Properties: {CodeUri: f%[1]d, Handler: app.handler, Runtime: python3.12}}\n", f)
+		files[fmt.Sprintf("%sf%d/app.py", dir, f)] = "handler = 0\n"
+		for m := range modules {
+			name := fmt.Sprintf("%sf%d/m%d.py", dir, f, m)
+			files[name] = source(name, 4000)
+		}
+	}
+}
+
+// source returns text that compresses about as code does.
+func source(seed string, size int) string {
+	random := rand.New(rand.NewChaCha8(archive.Sum([]byte(seed))))
+	var text strings.Builder
+	for text.Len() < size {
+		fmt.Fprintf(&text, "value%d = call%d(%d)\n", random.IntN(50), random.IntN(50), random.IntN(1000))
+	}
+	return text.String()
+}
+
+func small(*testing.B) (map[string]string, string) {
+	files := map[string]string{}
+	addStack(files, "", 3, 5)
+	return files, "f0/app.py"
+}
+
+func large(*testing.B) (map[string]string, string) {
+	files := map[string]string{"template.yaml": samHeader}
+	for s := range 10 {
+		files["template.yaml"] += fmt.Sprintf("  S%d: {Type: AWS::Serverless::Application, Properties: {Location: s%[1]d/template.yaml}}\n", s)
+		addStack(files, fmt.Sprintf("s%d/", s), 10, 20)
+	}
+	return files, "s7/f3/app.py"
+}
+
+func heavy(b *testing.B) (map[string]string, string) {
+	var packed bytes.Buffer
+	zipped := gzip.NewWriter(&packed)
+	tarball := tar.NewWriter(zipped)
+	for n := range 4001 {
+		name, text := fmt.Sprintf("lib/m%d.js", n), source(fmt.Sprint(n), 12_000)
+		if n == 0 {
+			name, text = "package.json", `{"name": "big", "version": "1.0.0"}`
+		}
+		_ = tarball.WriteHeader(&tar.Header{Name: "package/" + name, Size: int64(len(text)), Mode: 0o644}) // Close reports it
+		_, _ = tarball.Write([]byte(text))
+	}
+	path := filepath.Join(b.TempDir(), "big.tgz")
+	if err := errors.Join(tarball.Close(), zipped.Close(), os.WriteFile(path, packed.Bytes(), 0o644)); err != nil {
+		b.Fatal(err)
+	}
+	return map[string]string{
+		"template.yaml":  samHeader + "  A: {Type: AWS::Serverless::Function, Properties: {CodeUri: a, Handler: app.handler, Runtime: nodejs22.x}}\n",
+		"a/package.json": fmt.Sprintf(`{"name": "a", "version": "1.0.0", "dependencies": {"big": %q}}`, "file:"+path),
+		"a/app.js":       "handler = 0\n",
+	}, "a/app.js"
+}
