@@ -181,7 +181,7 @@ func (s *site) installs(p *nodeProject, version string) []command {
 		main.args = []string{"yarn", "install", "--non-interactive", pick(frozen, "--frozen-lockfile", "--pure-lockfile")}
 		lean = []string{"--production", "--ignore-engines"}
 	default:
-		main.args = npm(pick(frozen, "ci", "install"))
+		main.args = npm(pick(frozen && filepath.Ext(p.lock) == ".json", "ci", "install"))
 		if lean = []string{"--omit=dev"}; p.main != p.root {
 			lean = append(lean, "--workspace", "./"+relative(p.root.dir, p.main.dir), "--include-workspace-root")
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -103,6 +104,9 @@ func (j *job) nodeProject(t *cache.Trace, dir string) (*nodeProject, error) {
 		p.manager, p.lock = "pnpm", first(t, p.root.dir, "pnpm-lock.yaml")
 	case declared == "yarn" || filepath.Base(p.lock) == "yarn.lock":
 		p.manager, p.lock = "yarn", first(t, p.root.dir, "yarn.lock")
+		if _, err := exec.LookPath("yarn"); (err != nil || j.options.UseContainer) && !p.berry(t, "") {
+			p.manager = "npm" // It reads the lock files of Yarn 1.
+		}
 	default:
 		p.manager = "npm"
 	}
