@@ -70,9 +70,6 @@ func (e *Executor) load(ctx context.Context, observed func() (*remote, error)) (
 			if value, given := o.Parameters[name]; isParameter && given && !parameter.FromSSM() {
 				return parameter.Value(value), nil
 			}
-			if !isParameter && !strings.HasPrefix(name, "AWS::") {
-				return nil, fmt.Errorf("%s is not known before a deploy", name)
-			}
 			r, err := observed()
 			if err != nil {
 				unreachable = err

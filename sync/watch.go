@@ -64,12 +64,19 @@ type watcher struct {
 }
 
 func (w *watcher) reopen(ctx context.Context) error {
+	before := w.readSettings() // so that an edit made while open reads them is seen
 	executor, options, err := w.open(ctx)
-	if err == nil {
-		w.executor, w.options = executor, options
+	if err != nil {
+		w.options.Settings = append(options.Settings, w.options.Settings...)
+		slices.Sort(w.options.Settings)
+		w.options.Settings = slices.Compact(w.options.Settings)
+		return err
+	}
+	sameFiles := slices.Equal(options.Settings, w.options.Settings)
+	if w.executor, w.options, w.settings = executor, options, before; !sameFiles {
 		w.settings = w.readSettings()
 	}
-	return err
+	return nil
 }
 
 func (w *watcher) readSettings() archive.Digest {

@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -25,9 +26,6 @@ type BuildOptions struct {
 	Only          string // a resource path
 	Exclude       []string
 }
-
-// marker shows that a folder is a build's, and so may be replaced. SAM's has build.toml beside it.
-const marker = ".skiff-build"
 
 func newBuilder(o sync.Options, cache string) *build.Builder {
 	root, _ := filepath.Abs(filepath.Dir(o.Template)) // it has just been read
@@ -60,9 +58,9 @@ func Build(ctx context.Context, o sync.Options, options BuildOptions) error {
 		return err
 	}
 	// Made beside its place, so that a failure leaves the last build whole.
-	staging := dir + ".new"
+	staging := dir + "." + rand.Text()
 	defer os.RemoveAll(staging)
-	if err := errors.Join(checkReplaceable(staging), archive.WriteFile(filepath.Join(staging, marker), nil)); err != nil {
+	if err := archive.WriteFile(filepath.Join(staging, project.BuildMarker), nil); err != nil {
 		return err
 	}
 	assembly := p.Assemble(outputs)
@@ -80,10 +78,7 @@ func Build(ctx context.Context, o sync.Options, options BuildOptions) error {
 }
 
 func checkReplaceable(dir string) error {
-	entries, _ := os.ReadDir(dir)
-	_, ours := os.Stat(filepath.Join(dir, marker))
-	_, sams := os.Stat(filepath.Join(dir, "..", "build.toml"))
-	if len(entries) > 0 && ours != nil && (sams != nil || filepath.Base(dir) != "build") {
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 && !project.IsBuilt(dir) {
 		return fmt.Errorf("%s has files that no build wrote; empty it, or pass another --build-dir", dir)
 	}
 	return nil
@@ -127,7 +122,6 @@ func write(a *project.Assembly, s *nested.Stack, dir string) error {
 			location, metadata = "./"+location+".tar", metadata.With(nil, "Dockerfile")
 			err = archive.Place([]archive.Entry{{Name: location, Path: item.Blob.File, Size: item.Blob.Size}}, dir)
 		default:
-			metadata = metadata.With(&template.Node{Kind: template.Bool, Text: "true"}, "SkipBuild")
 			err = archive.Extract(item.Blob.File, filepath.Join(dir, location))
 		}
 		if err != nil {

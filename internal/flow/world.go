@@ -2,6 +2,7 @@ package flow
 
 import (
 	"slices"
+	"strings"
 
 	"skiff/internal/project"
 	"skiff/internal/state"
@@ -80,7 +81,8 @@ func (w *World) findTargets() {
 			}
 			physical, exists := deployed.Physical(r.ID)
 			t := &Target{Resource: r, path: nested.Join(s.Path, r.ID), stack: s, scope: s.Scope(w.Lookup), physical: physical.ID}
-			if !exists && !Wanted(t.scope, r) {
+			// An emulator may keep a SAM type that no transform expanded, with nothing behind it.
+			if !exists && !Wanted(t.scope, r) || strings.HasPrefix(physical.Type, "AWS::Serverless::") {
 				continue
 			}
 			if t.artifact, t.selected = code[t.path], w.Select(s, r); deployed.Template != nil {

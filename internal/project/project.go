@@ -47,6 +47,7 @@ const DirectBlock = "Skiff::Resources"
 // Load reads a project. Even with an error it returns one, for its Inputs.
 func Load(ctx context.Context, o Options) (*Project, error) {
 	p := &Project{}
+	o.Raw = o.Raw || IsBuilt(filepath.Dir(o.Template))
 	loader := nested.Loader{Lookup: o.Lookup, Fetch: o.Fetch, Opening: p.addInput}
 	root, err := loader.Load(ctx, o.Template)
 	var missing *fs.PathError
@@ -63,6 +64,18 @@ func Load(ctx context.Context, o Options) (*Project, error) {
 		}
 	}
 	return p, errors.Join(problems...)
+}
+
+// BuildMarker is the file that marks the output of "skiff build".
+const BuildMarker = ".skiff-build"
+
+// IsBuilt reports whether a folder is the output of "skiff build" or "sam
+// build", whose code must not be built a second time.
+func IsBuilt(dir string) bool {
+	dir, _ = filepath.Abs(dir)
+	_, ours := os.Stat(filepath.Join(dir, BuildMarker))
+	_, sams := os.Stat(dir + ".toml")
+	return ours == nil || sams == nil && filepath.Base(dir) == "build"
 }
 
 func (p *Project) addInput(path string) {
@@ -90,8 +103,14 @@ func (p *Project) takeDirect(s *nested.Stack) error {
 // Warnings returns what is odd in the text of the local templates.
 func (p *Project) Warnings() (all []string) {
 	for s := range p.Root.All() {
-		if !s.Remote {
-			all = append(all, s.Template.Warnings...)
+		if s.Remote {
+			continue
+		}
+		all = append(all, s.Template.Warnings...)
+		for _, r := range s.Template.Resources() {
+			if strings.HasPrefix(r.Type, "AWS::Serverless::") && s.Template.Root.Get("Transform") == nil {
+				all = append(all, fmt.Sprintf("%s: %s cannot be made without SAM; add Transform: AWS::Serverless-2016-10-31", s.Template.Position(r.Node), r.ID))
+			}
 		}
 	}
 	return all

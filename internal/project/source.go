@@ -120,7 +120,7 @@ func (s *Source) specify(scope template.Scope, o Options) error {
 			return fmt.Errorf("the build needs Metadata.%s: %w", field.Key, err)
 		}
 		if err := json.Unmarshal([]byte(template.NewMap(template.Field{Key: field.Key, Value: value}).String()), &spec.Metadata); err != nil {
-			return fmt.Errorf("Metadata.%s: %w; correct it", field.Key, err)
+			return fmt.Errorf("its Metadata.%s: %w; correct it", field.Key, err)
 		}
 	}
 	spec.ContainerImage = cmp.Or(o.Images[spec.Path], o.Images[""])

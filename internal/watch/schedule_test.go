@@ -77,9 +77,10 @@ func (b *bench) load(context.Context, bool) (Work, error) {
 		work.Jobs = append(work.Jobs, Job{Key: path, Exclude: []*regexp.Regexp{regexp.MustCompile(`\.log$`)}, Build: func(ctx context.Context) project.Output {
 			text := b.read(path)
 			out := project.Output{Code: artifact.NewBlob([]byte(text)), Inputs: []string{path}}
-			if text == "broken" {
+			switch text {
+			case "broken":
 				out.Err = errors.New("bad build")
-			} else if text == "slow" {
+			case "slow":
 				select {
 				case <-time.After(time.Minute):
 				case <-ctx.Done():
