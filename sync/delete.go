@@ -21,6 +21,8 @@ func (e *Executor) Delete(ctx context.Context) error {
 	}
 	name := e.options.StackName
 	switch {
+	case found.unusable() != nil:
+		return found.unusable()
 	case found.stack == nil && !found.state.Exists():
 		e.events.Noticef("There is no stack %s, so nothing to delete", name)
 		return nil

@@ -95,5 +95,5 @@ func (r *round) upload(ctx context.Context, d *decision) (deploy.Request, error)
 	} else {
 		request.URL, uploads = folder.URL(body.Key), append(uploads, body)
 	}
-	return request, r.store.SendAll(ctx, folder.Bucket, uploads)
+	return request, r.store.SendAll(ctx, folder, uploads)
 }

@@ -50,7 +50,7 @@ func New(cfg aws.Config, options Options) *Executor {
 		stacks:  deploy.NewClient(cfg, options.Events),
 		clients: flow.NewClients(cfg, store, options.Storage.ImageRepositories, options.Events),
 		builder: build.New(build.Options{
-			Dir: filepath.Join(root, ".skiff"), Root: root, Events: options.Events,
+			Dir: filepath.Join(root, ".skiff"), Root: root, Own: absolute(b.Ignore), Events: options.Events,
 			NoCache: b.NoCache, InSource: b.InSource, UseContainer: b.UseContainer, Debug: b.Debug,
 		}),
 	}

@@ -16,7 +16,7 @@ func (r *round) approve(ctx context.Context) error {
 		return nil
 	case stack.Protected:
 		return r.confirm(ctx, fmt.Sprintf("stack %s has termination protection", stack.Name))
-	case r.options.MaybeProduction && stack.Created() && !r.remote.recorded:
+	case r.options.MaybeProduction && stack.Created() && !r.remote.state.Synced():
 		return r.confirm(ctx, fmt.Sprintf("stack %s has never been synced, and only samconfig's deploy table names it", stack.Name))
 	}
 	return nil
@@ -48,7 +48,7 @@ func (r *round) lock(ctx context.Context, lost func(error)) (stale bool, err err
 	}
 	if !r.lease.Waited && found.folder.Bucket != "" {
 		sameStack := start(func() (bool, error) { return r.sameStack(ctx, found) })
-		newRecord, _ := found.state.Load(ctx) // if it cannot be read, it is as unknown as before
+		newRecord := found.state.Outdated(ctx)
 		if same, err := sameStack(); err != nil || same && !newRecord {
 			return false, err
 		}
@@ -57,7 +57,7 @@ func (r *round) lock(ctx context.Context, lost func(error)) (stale bool, err err
 		return false, err
 	}
 	r.cloud, r.only = r.newCloud(r.remote), nil
-	return true, nil
+	return true, r.remote.unusable()
 }
 
 func (r *round) release(ctx context.Context) {

@@ -28,10 +28,7 @@ type remote struct {
 	account  deploy.Account
 	folder   artifact.Folder // its bucket is "" until the managed one is made
 	at       time.Time
-
-	state     *state.Store
-	recorded  bool  // skiff has synced this stack before
-	recordErr error // the record may exist, but was refused
+	state    *state.Store
 
 	// secrets caches the slow comparisons of a value with its hash.
 	secrets sync.Map
@@ -45,15 +42,15 @@ const (
 	takeAsItIs   patience = false
 )
 
-// observe reads the stack, its tree and its record, in two round trips and one
-// more for each level of nesting.
+// observe reads the stack and its tree, in one round trip for each level of
+// nesting, and starts to read its record.
 func (e *Executor) observe(ctx context.Context, wait patience) (_ *remote, err error) {
 	end := e.events.Start(telemetry.Observe, "")
 	defer func() { end("", err) }()
 	name, r := e.options.StackName, &remote{at: time.Now()}
-	ctx, cancel := context.WithCancel(ctx)
+	treeCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	tree := start(func() (*nested.Deployed, error) { return nested.Read(ctx, e.stacks, name), nil })
+	tree := start(func() (*nested.Deployed, error) { return nested.Read(treeCtx, e.stacks, name), nil })
 	bucket := start(func() (string, error) {
 		if e.options.Storage.Bucket != "" {
 			return e.options.Storage.Bucket, nil
@@ -78,19 +75,22 @@ func (e *Executor) observe(ctx context.Context, wait patience) (_ *remote, err e
 	if r.folder.Bucket, err = bucket(); err != nil {
 		return nil, err
 	}
-	if r.state = state.NewStore(e.store, r.folder); r.folder.Bucket != "" {
-		// Without s3:ListBucket a missing record is refused too, and a deploy writes one.
-		if _, r.recordErr = r.state.Load(ctx); r.recordErr != nil && !awsclient.Denied(r.recordErr) {
-			return nil, r.recordErr
-		}
-	}
-	if r.stack != nil {
-		r.recorded = r.state.Bind(r.stack.ID, r.stack.Changed)
-	}
+	bound := cmp.Or(r.stack, &deploy.Stack{})
+	r.state = state.Open(ctx, e.store, r.folder, bound.ID, bound.Changed)
 	if r.stack.Created() {
 		r.deployed, _ = tree()
 	}
 	return r, ctx.Err()
+}
+
+// unusable returns why nothing may be done with the stack's record. A refusal
+// is only doubt: without s3:ListBucket a missing record is refused too, and a
+// deploy writes one.
+func (r *remote) unusable() error {
+	if err := r.state.Err(); !awsclient.Denied(err) {
+		return err
+	}
+	return nil
 }
 
 // locate finds the account, in the stack's ARN if there is a stack.

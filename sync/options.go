@@ -61,6 +61,8 @@ type BuildOptions struct {
 	NoCache         bool   // build even what is cached or live
 	InSource        bool   // build in the source folder, not in a copy
 	Debug           bool   // SAM_BUILD_MODE=debug
+	// Ignore has files that the caller writes. They neither ship nor start a round.
+	Ignore []string
 
 	UseContainer bool
 	// Images maps a resource path to its build image. The key "" serves the rest.

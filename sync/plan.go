@@ -92,8 +92,8 @@ func (f facts) status() []reason {
 		return []reason{{What: "the stack does not exist"}}
 	case !f.stack.Complete():
 		return []reason{{What: "the stack is " + string(f.stack.Status)}}
-	case f.recordErr != nil:
-		return []reason{{What: "the record could not be read: " + f.recordErr.Error()}}
+	case f.state.Err() != nil:
+		return []reason{{What: "the record could not be read: " + f.state.Err().Error()}}
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ type round struct {
 
 func (r *round) world(found *remote, assembly *project.Assembly) *flow.World {
 	return &flow.World{
-		Assembly: assembly, Deployed: found.deployed, Lookup: found.lookup(r.options), Record: found.state.Record(), Hotswap: r.options.Policy.Hotswap,
+		Assembly: assembly, Deployed: found.deployed, Lookup: found.lookup(r.options), Hotswap: r.options.Policy.Hotswap,
 		Narrowed: r.options.Filter.narrows(), SkipDirect: r.only != nil,
 		Select: func(s *nested.Stack, resource template.Resource) bool {
 			return r.options.Filter.selects(s, resource) && (r.only == nil || r.only[nested.Join(s.Path, resource.ID)])
@@ -60,9 +60,12 @@ func (r *round) plan(ctx context.Context, before *flow.Plan) (*decision, error) 
 		unchanged = start(func() (bool, error) { return r.sameStack(ctx, found) })
 	}
 	found, assembly := r.remote, r.project.Assemble(r.outputs)
+	if err := found.unusable(); err != nil {
+		return nil, err
+	}
 	ssm := start(func() ([]*ssmValue, error) { return r.observeSSM(ctx, assembly.Root, found), nil })
 	world := r.world(found, assembly)
-	world.Before = before
+	world.Record, world.Before = found.state.Record(), before
 	f := facts{Options: r.options, remote: found, snapshot: r.cloud.Observe(ctx, world), now: time.Now(), first: r.first}
 	f.ssm, _ = ssm()
 	if same, err := unchanged(); err != nil || ctx.Err() != nil {
@@ -136,7 +139,7 @@ func (r *round) apply(ctx context.Context, abort context.CancelCauseFunc, conten
 		err = r.push(ctx, d)
 		end("", err)
 		// Finding a stack in sync does not make it one that may be changed.
-		if r.remote.recorded || d.hasWork() {
+		if r.remote.state.Synced() || d.hasWork() {
 			r.record(ctx, d.remember)
 		}
 	}
@@ -166,9 +169,7 @@ func (r *round) push(ctx context.Context, d *decision) error {
 func (r *round) record(ctx context.Context, edit func(*state.Record)) {
 	if err := r.remote.state.Update(ctx, edit); err != nil {
 		r.events.Warnf("the next sync may do more than it needs to: %v", err)
-		return
 	}
-	r.remote.recorded, r.remote.recordErr = true, nil
 }
 
 // outputs returns the stack's outputs, but masks those made from a secret.

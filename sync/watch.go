@@ -31,9 +31,10 @@ func Watch(ctx context.Context, events *telemetry.Stream, open func(context.Cont
 	if err := w.reopen(ctx); err != nil {
 		return err
 	}
+	own := absolute(w.executor.options.Build.Ignore)
 	files, err := watch.NewFiles(w.options.Poll, func(path string) bool {
 		name := filepath.Base(path)
-		return build.Junk(name) || name == ".skiff" || name == ".git"
+		return build.Junk(name) || name == ".skiff" || name == ".git" || slices.Contains(own, path)
 	})
 	if err != nil {
 		return err

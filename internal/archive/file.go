@@ -14,7 +14,8 @@ func WriteFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+	// Named as an editor's backup is, so that no build or watch sees it.
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*~")
 	if err != nil {
 		return err
 	}

@@ -6,18 +6,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
-	transfer "github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	awshttp "github.com/aws/smithy-go/transport/http"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
-	"skiff/internal/archive"
 	"skiff/internal/awsclient"
 	"skiff/nested"
 	"skiff/telemetry"
@@ -57,93 +52,6 @@ func (s *Store) Encryption() (types.ServerSideEncryption, *string) {
 		return types.ServerSideEncryptionAwsKms, &s.KMSKeyID
 	}
 	return types.ServerSideEncryptionAes256, nil
-}
-
-// An Upload is a blob and where it goes: a key in S3, or an ECR repository.
-type Upload struct {
-	Resource   string
-	Blob       Blob
-	Key        string
-	Repository string
-}
-
-// Unbuilt is the error that lists the skipped blobs that are needed after all.
-type Unbuilt []archive.Digest
-
-func (Unbuilt) Error() string { return "an artifact that was not built is needed" }
-
-// SendAll sends, in parallel, each upload that is not there yet.
-func (s *Store) SendAll(ctx context.Context, bucket string, uploads []Upload) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(32)
-	large := make(chan struct{}, 2) // each holds its parts in memory
-	sent := map[string]bool{}
-	var mu sync.Mutex
-	var unbuilt Unbuilt
-	for _, u := range uploads {
-		if place := u.Key + u.Repository + u.Blob.Digest.String(); !sent[place] {
-			sent[place] = true
-			group.Go(func() error {
-				if u.Blob.Size > 2<<20 {
-					large <- struct{}{}
-					defer func() { <-large }()
-				}
-				if err := s.Send(ctx, bucket, u); errors.As(err, new(Unbuilt)) {
-					mu.Lock()
-					defer mu.Unlock()
-					unbuilt = append(unbuilt, u.Blob.Digest)
-				} else if err != nil {
-					return fmt.Errorf("%s: %w", u.Resource, err)
-				}
-				return nil
-			})
-		}
-	}
-	if err := group.Wait(); err != nil || unbuilt == nil {
-		return err
-	}
-	return unbuilt
-}
-
-// Send sends one upload, unless it is there already.
-func (s *Store) Send(ctx context.Context, bucket string, u Upload) error {
-	_, err, _ := s.uploads.Do(u.Key+u.Repository+u.Blob.Digest.String(), func() (any, error) {
-		if u.Repository != "" {
-			return nil, s.pushImage(ctx, u)
-		}
-		// Without s3:ListBucket a missing key is a 403, so any refusal means upload.
-		if !s.Force {
-			if _, err := s.S3.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &bucket, Key: &u.Key}); err == nil {
-				return nil, nil
-			}
-		}
-		return nil, s.upload(ctx, bucket, u)
-	})
-	return err
-}
-
-func (s *Store) upload(ctx context.Context, bucket string, u Upload) (err error) {
-	if u.Blob.Skipped() {
-		return Unbuilt{u.Blob.Digest}
-	}
-	end := s.events.Start(telemetry.Upload, u.Resource)
-	defer func() { end(fmt.Sprintf("uploaded %d bytes", u.Blob.Size), err) }()
-	content, err := u.Blob.open()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	encryption, key := s.Encryption()
-	_, err = transfermanager.New(s.S3, func(o *transfermanager.Options) {
-		o.MultipartUploadThreshold, o.Concurrency = 8<<20, 3
-	}).UploadObject(ctx, &transfermanager.UploadObjectInput{
-		Bucket: &bucket, Key: &u.Key, Body: content, Metadata: s.Metadata,
-		ServerSideEncryption: transfer.ServerSideEncryption(encryption), SSEKMSKeyID: key,
-	})
-	if err != nil {
-		return fmt.Errorf("upload to bucket %s: %w", bucket, err)
-	}
-	return nil
 }
 
 // Fetch reads a template from any bucket, in any region.

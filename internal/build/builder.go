@@ -24,6 +24,8 @@ import (
 type Options struct {
 	Dir  string // the project's .skiff folder
 	Root string // the root template's folder
+	// Own has the absolute paths of files that skiff writes, which never ship.
+	Own []string
 
 	NoCache      bool // ignore what earlier runs built, and what is live
 	InSource     bool // run tools in the source folder, not in a copy

@@ -72,7 +72,7 @@ func (w *walker) folder(ctx context.Context, dir, name string, chain []string) e
 	}
 	for _, item := range listing {
 		file := filepath.Join(dir, item.Name())
-		if cache.State(item.Name()) || file == w.job.options.Dir {
+		if cache.State(item.Name()) || file == w.job.options.Dir || slices.Contains(w.job.options.Own, file) {
 			continue
 		}
 		entry := archive.Entry{Name: path.Join(name, item.Name()), Path: file}

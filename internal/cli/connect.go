@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -69,6 +70,7 @@ func (r *run) executor(ctx context.Context, s *settings) (*sync.Executor, error)
 		return nil, err
 	}
 	s.Events = r.events
+	s.Build.Ignore = slices.DeleteFunc([]string{s.trace, s.outputsFile}, func(path string) bool { return path == "" })
 	// A round outlives Ctrl-C, and its question must not.
 	s.Confirm = func(_ context.Context, why string) error { return r.confirm(ctx, s, why) }
 	return sync.New(r.cloud.config, s.Options), nil

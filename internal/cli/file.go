@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -55,22 +54,12 @@ func writeJSON[T any](path string, v T) error {
 	return writeFile(path, data)
 }
 
-// openTrace returns a sink whose timeline reaches path at finish. Until then
-// the file stays empty: in a code folder, each line would be one more edit to sync.
+// openTrace returns a sink that streams a timeline to path.
 func openTrace(path string) (sink telemetry.Sink, finish func() error, err error) {
 	file, err := os.Create(path)
 	if err != nil {
 		return nil, nil, err
 	}
-	spool, err := os.CreateTemp("", "skiff-trace-")
-	if err != nil {
-		return nil, nil, errors.Join(err, file.Close())
-	}
-	sink, end := telemetry.Trace(spool)
-	return sink, func() error {
-		endErr := end()
-		_, seekErr := spool.Seek(0, io.SeekStart)
-		_, copyErr := io.Copy(file, spool)
-		return errors.Join(endErr, seekErr, copyErr, file.Close(), spool.Close(), os.Remove(spool.Name()))
-	}, nil
+	sink, end := telemetry.Trace(file)
+	return sink, func() error { return errors.Join(end(), file.Close()) }, nil
 }

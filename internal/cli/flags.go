@@ -29,7 +29,7 @@ func (s *settings) projectOptions(short ...string) group {
 		{name: "sandbox", value: onOff(&s.sandbox), usage: "use a stand-in cloud in .skiff/sandbox; needs no account"},
 		{name: "quiet", aliases: []string{"q"}, value: on(&s.quiet), usage: "show only warnings and errors"},
 		{name: "debug", env: "SAM_DEBUG", value: on(&s.debug), usage: "show every step and AWS call"},
-		{name: "trace", once: true, value: text(&s.trace, "FILE"), usage: "write a timeline in trace-event JSON, when the run ends"},
+		{name: "trace", once: true, value: text(&s.trace, "FILE"), usage: "write a timeline in trace-event JSON"},
 		{name: "beta-features", value: ignored(toggle), usage: "accepted for SAM's sake; they are always on"},
 		{name: "language-extensions", value: ignored(toggle), usage: "accepted for SAM's sake; they are always on"},
 	}}

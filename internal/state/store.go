@@ -16,37 +16,55 @@ import (
 // A Store is one stack's record in S3. It is safe for concurrent use.
 type Store struct {
 	object object
-	mu     sync.Mutex
-	last   snapshot
 
+	mu      sync.Mutex
+	last    snapshot
+	readErr error
 	stackID string
 	changed time.Time
 }
 
-// NewStore returns the store of the record in a stack's folder, still unread.
-func NewStore(store *artifact.Store, folder artifact.Folder) *Store {
-	return &Store{object: object{store, folder.Bucket, folder.Key("record.json")}}
+// Open starts to read the record in a stack's folder, and binds it. The store's
+// methods wait for that read. A folder with no bucket has no record.
+func Open(ctx context.Context, store *artifact.Store, folder artifact.Folder, stackID string, changed time.Time) *Store {
+	s := &Store{object: object{store, folder.Bucket, folder.Key("record.json")}, stackID: stackID, changed: changed}
+	if folder.Bucket != "" {
+		s.mu.Lock()
+		go func() {
+			defer s.mu.Unlock()
+			s.last, s.readErr = s.object.read(ctx)
+		}()
+	}
+	return s
 }
 
-// Load reads the record, and reports whether it changed since it was last read or written.
-func (s *Store) Load(ctx context.Context) (changed bool, err error) {
+// Err returns why the record could not be read.
+func (s *Store) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.readErr
+}
+
+// Outdated reports whether someone else may have written the record since it was read.
+func (s *Store) Outdated(ctx context.Context) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found, err := s.object.read(ctx)
-	if err != nil {
-		return false, err
-	}
-	changed, s.last = found.etag != s.last.etag, found
-	return changed, nil
+	return found.etag != s.last.etag || (err == nil) != (s.readErr == nil)
 }
 
-// Bind says which stack, as last changed when, the record is now about. It
-// reports whether the stored record is about that stack at all.
-func (s *Store) Bind(stackID string, changed time.Time) (known bool) {
+// Bind says which stack, as last changed when, the record is now about.
+func (s *Store) Bind(stackID string, changed time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stackID, s.changed = stackID, changed
-	return stackID != "" && s.stored().StackID == stackID
+}
+
+// Synced reports whether the stored record is about the bound stack.
+func (s *Store) Synced() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stackID != "" && s.stored().StackID == s.stackID
 }
 
 // Record returns a copy of the record, with only what holds for the bound stack.
@@ -92,7 +110,7 @@ func (s *Store) Update(ctx context.Context, edit func(*Record)) error {
 		}
 		etag, err := s.object.write(ctx, data, s.last.etag)
 		if err == nil {
-			s.last = snapshot{data: data, etag: etag}
+			s.last, s.readErr = snapshot{data: data, etag: etag}, nil
 		}
 		if !errors.Is(err, errRaced) {
 			return err
