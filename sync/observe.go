@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -34,6 +35,8 @@ type remote struct {
 	secrets sync.Map
 }
 
+var stackName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]{0,127}$`)
+
 // patience says what an observation does about an operation in progress.
 type patience bool
 
@@ -45,6 +48,9 @@ const (
 // observe reads the stack and its tree, in one round trip for each level of
 // nesting, and starts to read its record.
 func (e *Executor) observe(ctx context.Context, wait patience) (_ *remote, err error) {
+	if !stackName.MatchString(e.options.StackName) {
+		return nil, fmt.Errorf("%q is not a stack's name; start with a letter, and use at most 128 letters, digits and hyphens", e.options.StackName)
+	}
 	end := e.events.Start(telemetry.Observe, "")
 	defer func() { end("", err) }()
 	name, r := e.options.StackName, &remote{at: time.Now()}

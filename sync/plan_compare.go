@@ -9,7 +9,6 @@ import (
 	"skiff/internal/project"
 	"skiff/nested"
 	"skiff/sanitize"
-	"skiff/template"
 )
 
 // A comparison is how the local templates differ from the deployed ones.
@@ -79,54 +78,4 @@ func awaitsBuild(a *project.Assembly, s *nested.Stack, d sanitize.Difference) bo
 func digest(stack string, d sanitize.Difference) archive.Digest {
 	text, _ := json.Marshal(d) // nodes always encode
 	return archive.Sum(append([]byte(stack), text...))
-}
-
-const wholeResource = "resource"
-
-// explain words a difference: "Orders/Api: Timeout 3 → 10".
-func explain(s *nested.Stack, deployed *template.Template, d sanitize.Difference) reason {
-	r, path := reason{Resource: s.Path, Old: brief(d.Old), New: brief(d.New)}, d.Path
-	if len(path) > 1 && path[0] == "Resources" {
-		r.Resource, path = nested.Join(s.Path, path[1]), path[2:]
-		if len(path) == 0 {
-			r.What, r.Old, r.New = wholeResource, d.Old.Get("Type").Scalar(), d.New.Get("Type").Scalar()
-			return r
-		}
-		if len(path) > 1 && path[0] == "Properties" {
-			path = path[1:]
-		}
-	}
-	r.What = strings.Join(path, ".")
-	if sanitize.Packaged(d.Old) && sanitize.Packaged(d.New) {
-		return reason{Resource: r.Resource, What: "the content of " + r.What + " changed"}
-	}
-	declaring := []*template.Template{s.Template, deployed}
-	if child := s.Child(strings.TrimPrefix(r.Resource, s.Path+"/")); r.Resource != s.Path && child != nil {
-		declaring = []*template.Template{child.Template}
-	}
-	if (path[0] == "Parameters" || path[0] == "Properties") && slices.ContainsFunc(declaring, func(t *template.Template) bool { return mayHide(t, path[1:]) }) {
-		return reason{Resource: r.Resource, What: r.What + " changed"}
-	}
-	return r
-}
-
-// mayHide reports whether a path below a template's parameters may lead to a secret.
-func mayHide(t *template.Template, path []string) bool {
-	return t == nil || slices.ContainsFunc(t.Parameters(), func(p template.Parameter) bool { return p.NoEcho && (len(path) == 0 || path[0] == p.Name) })
-}
-
-func brief(n *template.Node) string {
-	const longest = 100
-	if n == nil {
-		return ""
-	}
-	text := n.String()
-	// Quotes stay where they tell text from a number, or show its spaces.
-	if n.Is(template.String) && text == `"`+n.Text+`"` && n.Text == strings.TrimSpace(n.Text) && n.Text != "" && !json.Valid([]byte(n.Text)) {
-		text = n.Text
-	}
-	if letters := []rune(text); len(letters) > longest {
-		return string(letters[:longest]) + "…"
-	}
-	return text
 }
