@@ -9,6 +9,8 @@ linters:
       rules:
         offline:
           files: ["**/template/*.go", "**/sanitize/*.go", "**/nested/*.go", "**/telemetry/*.go"]
+          list-mode: lax
+          allow: [skiff/internal/textfile]
           deny:
             - {pkg: github.com/aws, desc: these packages make no AWS call}
             - {pkg: net/http, desc: these packages make no AWS call}

@@ -1,24 +1,24 @@
 package template
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
 	"strconv"
+	"strings"
 )
 
 // A jsonReader decodes by tokens, to keep the order of keys and their lines.
 type jsonReader struct {
 	*reader
 	decoder *json.Decoder
-	data    []byte
+	text    string
 	offset  int64
 	line    int
 }
 
-func (r *reader) json(data []byte) (*Node, error) {
-	j := jsonReader{reader: r, decoder: json.NewDecoder(bytes.NewReader(data)), data: data, line: 1}
+func (r *reader) json(text string) (*Node, error) {
+	j := jsonReader{reader: r, decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
 	j.decoder.UseNumber()
 	root, err := j.value(0)
 	if err != nil {
@@ -33,7 +33,7 @@ func (r *reader) json(data []byte) (*Node, error) {
 func (j *jsonReader) token() (json.Token, error) {
 	token, err := j.decoder.Token()
 	end := j.decoder.InputOffset()
-	j.line += bytes.Count(j.data[j.offset:end], []byte("\n"))
+	j.line += strings.Count(j.text[j.offset:end], "\n")
 	j.offset = end
 	if err != nil {
 		return nil, j.errorf(j.line, "invalid JSON: %v; fix the syntax", err)

@@ -1,17 +1,12 @@
 package template
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"skiff/internal/textfile"
 )
 
 // Limits on input, all well above what CloudFormation takes.
@@ -24,12 +19,7 @@ const (
 
 // ReadFile reads the template in a YAML or JSON file.
 func ReadFile(path string) (*Template, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	data, err := textfile.Read(path, MaxSize)
 	if err != nil {
 		return nil, err
 	}
@@ -67,28 +57,22 @@ func (r *reader) document(data []byte) (*Node, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MB; split it up", r.name, MaxSize>>20)
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; save it as UTF-8", r.name, err)
+	text := textfile.Decode(data)
+	if line := textfile.NotUTF8(text); line > 0 {
+		return nil, r.errorf(line, "not UTF-8 text; save the file as UTF-8")
 	}
-	line := 0
-	for text := range bytes.Lines(data) {
-		if line++; !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-			return nil, r.errorf(line, "not UTF-8 text; save the file as UTF-8")
-		}
+	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return r.yaml(text)
 	}
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return r.yaml(data)
-	}
-	root, jsonErr := r.json(data)
+	root, jsonErr := r.json(text)
 	if jsonErr == nil {
 		return root, nil
 	}
 	*r = reader{name: r.name}
-	if root, err = r.yaml(data); err != nil { // YAML's flow style starts with a brace too
-		return nil, jsonErr
+	if root, err := r.yaml(text); err == nil { // YAML's flow style starts with a brace too
+		return root, nil
 	}
-	return root, nil
+	return nil, jsonErr
 }
 
 // admit counts a value against the limits.

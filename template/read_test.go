@@ -68,8 +68,8 @@ func TestRefusals(t *testing.T) {
 	for source, want := range map[string]string{
 		"Resources:\n  A:\n\tType: x":            "t.yaml:3: invalid YAML",
 		"{\n\"Resources\": {\n\"A\" 1}":          "t.yaml:3: invalid JSON",
-		"a: 1\nb:\n\tc: 2":                       "indent line 3 with spaces",
-		"a:\u00a01\nb: 2":                        "replace the no-break space in line 1",
+		"a: 1\nb:\n\tc: 2":                       "indent with spaces",
+		"a:\u00a01\nb: 2":                        "no-break space",
 		"a: 1\nb: caf\xe9":                       "t.yaml:2: not UTF-8",
 		"a: 1\n---\nb: 2":                        "t.yaml:3: a second YAML document",
 		"a: &a [*a]":                             "nest more than 200 deep",

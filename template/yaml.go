@@ -2,28 +2,31 @@ package template
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"skiff/internal/textfile"
 
 	"go.yaml.in/yaml/v3"
 )
 
 var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-func (r *reader) yaml(data []byte) (*Node, error) {
+func (r *reader) yaml(text string) (*Node, error) {
 	root := &Node{}
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
 			parts := yamlError.FindStringSubmatch(err.Error())
 			line, _ := strconv.Atoi(parts[1])
-			return nil, r.errorf(line, "invalid YAML: %s; %s", parts[2], mendYAML(data))
+			advice := cmp.Or(textfile.YAMLAdvice(text, line), "check the indentation and the quoting from this line on")
+			return nil, r.errorf(line, "invalid YAML: %s; %s", parts[2], advice)
 		}
 		node, err := r.fromYAML(document.Content[0], 0)
 		switch {
@@ -35,21 +38,6 @@ func (r *reader) yaml(data []byte) (*Node, error) {
 			return nil, r.errorf(node.Line, "a second YAML document starts here; remove the --- before it")
 		}
 	}
-}
-
-// mendYAML returns the next step for text that does not parse, naming what is hard to see.
-func mendYAML(data []byte) string {
-	for _, fault := range []struct{ pattern, advice string }{
-		{`(?m)^ *\t`, "indent line %d with spaces, not a tab"},
-		{`\x{a0}`, "replace the no-break space in line %d"},
-		{"(?m)^```", "remove the Markdown fence in line %d"},
-		{`(?m)^<{7} `, "resolve the merge conflict at line %d"},
-	} {
-		if at := regexp.MustCompile(fault.pattern).FindIndex(data); at != nil {
-			return fmt.Sprintf(fault.advice, 1+bytes.Count(data[:at[0]], []byte("\n")))
-		}
-	}
-	return "check the indentation and the quoting from this line on"
 }
 
 func (r *reader) fromYAML(source *yaml.Node, depth int) (node *Node, err error) {

@@ -1,16 +1,11 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"skiff/internal/textfile"
 )
 
 // Limits on one file. Real ones hold a few kilobytes.
@@ -54,21 +49,13 @@ func (s *source) originAt(offset int) string {
 	return s.origin(1 + strings.Count(s.text[:offset], "\n"))
 }
 
-// invalid reports a syntax error. Parsers word the usual causes obscurely, and
-// some cannot be seen, so it looks at the line for them.
+// invalid reports a syntax error.
 func (s *source) invalid(line int, language, cause string) error {
-	lines := strings.Split(s.text, "\n")
-	switch text := lines[min(max(line, 1), len(lines))-1]; {
-	case strings.Contains(text, "\u00a0"):
-		cause += "; the line has a no-break space, retype it as a plain one"
-	case strings.ContainsAny(text, "“”‘’"):
-		cause += "; the line has curly quotes, retype them as straight ones"
-	case strings.HasPrefix(text, "```"):
-		cause += "; remove the Markdown fence"
-	case language == "YAML" && strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
-		cause += "; indent with spaces, not tabs"
+	advice := textfile.Advice(s.text, line)
+	if language == "YAML" {
+		advice = textfile.YAMLAdvice(s.text, line)
 	}
-	return &Error{s.origin(line), "not valid " + language + ": " + cause}
+	return &Error{s.origin(line), strings.TrimSuffix("not valid "+language+": "+cause+"; "+advice, "; ")}
 }
 
 // count charges one value to the file's limits.
@@ -83,27 +70,16 @@ func (s *source) count(v Value) error {
 
 // readFile returns what a file holds, and its text as UTF-8.
 func readFile(path string) (root Value, text string, err error) {
-	file, err := os.Open(path)
+	data, err := textfile.Read(path, maxBytes)
 	if err != nil {
-		return Value{}, "", err
-	}
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
-	if err = errors.Join(err, file.Close()); err != nil {
 		return Value{}, "", err
 	}
 	if len(data) > maxBytes {
 		return Value{}, "", &Error{path, "the file is larger than 1 MiB; is it the right one?"}
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return Value{}, "", fmt.Errorf("%s: %w", path, err)
-	}
-	root, err = parse(path, string(data))
-	return root, string(data), err
-}
-
-func withLineFeeds(text string) string {
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	text = textfile.Decode(data)
+	root, err = parse(path, text)
+	return root, text, err
 }
 
 func parse(path, text string) (Value, error) {
@@ -111,9 +87,9 @@ func parse(path, text string) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	src := &source{path: path, text: withLineFeeds(text)}
-	if at := strings.IndexAny(src.text, "\x00"+string(utf8.RuneError)); at >= 0 {
-		return Value{}, &Error{src.originAt(at), "this is not UTF-8 text; save the file as UTF-8"}
+	src := &source{path: path, text: textfile.WithLineFeeds(text)}
+	if line := textfile.NotUTF8(src.text); line > 0 {
+		return Value{}, &Error{src.origin(line), "this is not UTF-8 text; save the file as UTF-8"}
 	}
 	return format.parse(src)
 }

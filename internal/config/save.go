@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"skiff/internal/textfile"
 )
 
 var errLayout = errors.New("its table is written in a form that cannot be edited safely; set it by hand")
@@ -21,7 +23,7 @@ func (f *File) Edited(command string, given Table, secret []string) (string, err
 	if format.set == nil {
 		return "", &Error{f.Path, "settings can be saved only as TOML or YAML"}
 	}
-	text := withLineFeeds(f.text)
+	text := textfile.WithLineFeeds(f.text)
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}

@@ -35,6 +35,7 @@ type operation struct {
 	mu       sync.Mutex
 	seen     map[string]bool
 	active   map[string]string // ids of the nested stacks at work, to their paths
+	fresh    []telemetry.Event
 	causes   []Cause
 	sawToken bool
 	usurped  bool // an event of a later operation was seen
@@ -63,7 +64,7 @@ func (op *operation) await(ctx context.Context, good ...types.StackStatus) (stac
 			op.since = stack.Changed
 		}
 		if !stack.Busy() || time.Since(reported) > eventInterval {
-			op.report(ctx, stack.ID, "")
+			op.report(ctx, stack.ID)
 			reported = time.Now()
 		}
 		return !stack.Busy(), nil
@@ -81,8 +82,19 @@ func (op *operation) await(ctx context.Context, good ...types.StackStatus) (stac
 	return nil, op.failure(ctx, stack)
 }
 
-// report emits the new events of a stack, then those of its nested stacks at work.
-func (op *operation) report(ctx context.Context, stack, path string) {
+// report emits the new events at every depth, oldest first.
+func (op *operation) report(ctx context.Context, root string) {
+	op.collect(ctx, root, "")
+	slices.SortStableFunc(op.fresh, func(a, b telemetry.Event) int { return a.Time.Compare(b.Time) })
+	for _, event := range op.fresh {
+		event.Time = time.Time{} // the stream keeps to this machine's clock
+		op.events.Emit(event)
+	}
+	op.fresh = nil
+}
+
+// collect reads the new events of a stack, then those of its nested stacks at work.
+func (op *operation) collect(ctx context.Context, stack, path string) {
 	events := op.newEvents(ctx, stack)
 	var children sync.WaitGroup
 	op.mu.Lock()
@@ -105,12 +117,14 @@ func (op *operation) report(ctx context.Context, stack, path string) {
 			op.causes = append(op.causes, cause)
 		}
 		if !own || path == "" { // a nested stack's own status shows in its parent
-			op.events.Emit(telemetry.Event{Type: telemetry.StackEvent, Resource: nested.Join(path, logical), ResourceType: cause.Type, Status: status, Message: cause.Reason})
+			op.fresh = append(op.fresh, telemetry.Event{
+				Type: telemetry.StackEvent, Time: cause.at, Resource: nested.Join(path, logical), ResourceType: cause.Type, Status: status, Message: cause.Reason,
+			})
 		}
 	}
 	for child, childPath := range op.active {
 		if parent, _ := splitPath(childPath); parent == path {
-			children.Go(func() { op.report(ctx, child, childPath) })
+			children.Go(func() { op.collect(ctx, child, childPath) })
 		}
 		if finished[child] {
 			delete(op.active, child)

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +12,7 @@ import (
 
 	"skiff/internal/archive"
 	"skiff/internal/state"
+	"skiff/internal/textfile"
 	"skiff/template"
 )
 
@@ -109,11 +109,12 @@ var substitution = regexp.MustCompile(`\$\{[^{}"]+\}`)
 // text as CloudFormation does. If one cannot be computed, unknown says why.
 func substitute(t *Target, name string, source []byte) (definition *template.Node, unknown, err error) {
 	// JSON may have a placeholder outside quotes, so it need not parse yet.
-	if parsed, err := template.ParseValue(name, source); err == nil && !bytes.HasPrefix(bytes.TrimLeft(source, "\ufeff \t\r\n"), []byte("{")) {
-		source = []byte(parsed.String())
+	text := textfile.Decode(source)
+	if parsed, err := template.ParseValue(name, source); err == nil && !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		text = parsed.String()
 	}
 	values, unknown := t.scope.Choose(t.Properties.Get("DefinitionSubstitutions"))
-	text := substitution.ReplaceAllStringFunc(string(source), func(placeholder string) string {
+	text = substitution.ReplaceAllStringFunc(text, func(placeholder string) string {
 		key := placeholder[2 : len(placeholder)-1]
 		if call, _ := values.Intrinsic(); call != "" || values != nil && strings.Contains(key, ",") {
 			unknown = errors.New("only CloudFormation can compute " + placeholder)
