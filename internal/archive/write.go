@@ -124,7 +124,7 @@ func (e Entry) header() *zip.FileHeader {
 	header := &zip.FileHeader{
 		Name: e.Name, Method: zip.Deflate, Flags: flagDescriptor | flagUTF8,
 		CreatorVersion: zipVersion, ReaderVersion: zipVersion,
-		ModifiedDate: firstDay, //nolint:staticcheck // CreateRaw does not read Modified
+		ModifiedDate: firstDay, // CreateRaw does not read Modified
 	}
 	header.SetMode(e.mode())
 	return header

@@ -85,14 +85,11 @@ func (a *assembly) cached(key archive.Digest) (Artifact, int64, bool) {
 }
 
 func (a *assembly) live(key archive.Digest) (Artifact, int64, bool) {
-	if a.known == nil || a.step.volatile {
+	if a.step.volatile || !a.worthAsking(a.step.key) {
 		return Artifact{}, 0, false
 	}
-	if _, ok := a.store.Get(a.step.key); ok {
-		return Artifact{}, 0, false // What is left to do is cheaper than asking.
-	}
-	digest, ok := a.known(key.String())
-	return Artifact{Digest: digest, Key: key.String()}, 0, ok
+	artifact, ok := a.job.live(key.String())
+	return artifact, 0, ok
 }
 
 func (a *assembly) find(ctx context.Context, find finder) (result Result, ok bool, err error) {

@@ -6,6 +6,9 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
+
+	"skiff/internal/archive"
 )
 
 // native skips a test that runs what it builds, unless this machine is like Lambda's default.
@@ -102,6 +105,24 @@ func TestGradle(t *testing.T) {
 	p.idle(spec, result)
 }
 
+func TestModulesOfOneBuildHaveTheirOwnKeys(t *testing.T) {
+	const module = "<project><parent/></project>"
+	for name, content := range map[string]files{
+		"Maven":  {"pom.xml": "<project><modules><module>a</module><module>b</module></modules></project>", "a/pom.xml": module, "b/pom.xml": module},
+		"Gradle": {"settings.gradle": "include 'a', 'b'", "a/build.gradle": "", "b/build.gradle": ""},
+	} {
+		p := newProject(t, content)
+		t.Setenv("JAVA_HOME", "")
+		for _, tool := range []string{"java", "mvn", "gradle"} {
+			p.standIn(tool, "")
+		}
+		p.known = func(string) (archive.Digest, bool) { return archive.Digest{}, true }
+		if p.build(function("a", "java21", "")).Code.Key == p.build(function("b", "java21", "")).Code.Key {
+			t.Errorf("two %s modules have one key", name)
+		}
+	}
+}
+
 func TestDotnet(t *testing.T) {
 	t.Parallel()
 	needs(t, "dotnet")
@@ -184,6 +205,19 @@ func TestMakefile(t *testing.T) {
 	spec = function("fn", "python3.12", `"BuildMethod": "makefile", "ProjectRootDirectory": ".", "ContextPath": "make", "WorkingDirectory": "fn"`)
 	result, _ := p.fails(spec, "make build-Fn failed", "two")
 	p.watches(result, "make/Makefile", "outside")
+}
+
+func TestMakeSeesWhichFileIsNewer(t *testing.T) {
+	t.Parallel()
+	needs(t, "make")
+	p := newProject(t, files{"fn/source": "source", "fn/made": "made", "fn/Makefile": "build-Fn: made\n\tcp made $(ARTIFACTS_DIR)\nmade: source\n\tcp source made\n"})
+	for newer, older := range map[string]string{"source": "made", "made": "source"} {
+		p.must(os.Chtimes(p.path("fn/"+older), time.Time{}, time.Unix(1e9, 0)))
+		p.must(os.Chtimes(p.path("fn/"+newer), time.Time{}, time.Unix(1e9+1, 0)))
+		if got := p.read(p.build(function("fn", "provided.al2023", "")).Code)["made"]; got != newer {
+			t.Errorf("with a newer %s, got %q", newer, got)
+		}
+	}
 }
 
 func TestMakeInSourceComesToRest(t *testing.T) {

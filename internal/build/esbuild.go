@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"path/filepath"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -33,108 +31,79 @@ func buildBundle(ctx context.Context, j *job) (plan, error) {
 	if err != nil {
 		return plan{}, err
 	}
-	key := keyOf(slices.Concat([]string{"esbuild", esbuildVersion(), j.spec.Source, modules.key()}, flags, options.EntryPoints)...)
-	record, err := j.memo(j.trace, key, func(t *cache.Trace) (cache.Record, error) {
-		plugins, err := modules.plugins(ctx, j, options)
+	b := bundle{job: j, options: options, modules: modules}
+	b.settings = keyOf(slices.Concat([]string{"esbuild", esbuildVersion(), modules.key()}, flags, options.EntryPoints)...).String()
+	code, names, ok := b.live(ctx)
+	if !ok {
+		if code, names, err = b.make(ctx); err != nil {
+			return plan{}, err
+		}
+	}
+	sourceMaps := options.Sourcemap != api.SourceMapNone && options.Sourcemap != api.SourceMapExternal
+	return plan{done: &Result{Code: code, Handler: movedHandler(j.spec.Handler, names), SourceMaps: sourceMaps}}, nil
+}
+
+// A bundle is what a job asks of esbuild.
+type bundle struct {
+	*job
+	options  api.BuildOptions
+	modules  bundleModules
+	settings string // names both, in any checkout
+}
+
+// make returns the bundle's zip, and the names in it.
+func (b bundle) make(ctx context.Context) (Artifact, []string, error) {
+	record, err := b.memo(b.trace, keyOf(b.settings, b.spec.Source), func(t *cache.Trace) (cache.Record, error) {
+		plugins, err := b.modules.plugins(ctx, b.job, b.options)
 		if err != nil {
 			return cache.Record{}, err
 		}
-		options.Plugins = plugins
-		return j.bundle(ctx, t, options)
+		return b.esbuild(ctx, t, plugins...)
 	})
-	if err != nil {
-		return plan{}, err
+	code := b.artifact(record)
+	if b.modules.step != nil {
+		code.Key = b.key(record.Facts)
 	}
-	result := &Result{Code: j.artifact(record)}
-	result.SourceMaps = options.Sourcemap != api.SourceMapNone && options.Sourcemap != api.SourceMapExternal
-
-	// A lone entry point lands at the top of the zip, whatever folder it was in.
-	has := func(handler string) bool {
-		return slices.ContainsFunc(record.Text, func(name string) bool {
-			return slices.Contains([]string{".js", ".mjs", ".cjs"}, strings.TrimPrefix(name, handlerModule(handler)))
-		})
-	}
-	if short := path.Base(j.spec.Handler); strings.Contains(j.spec.Handler, "/") && !has(j.spec.Handler) {
-		result.Handler = short
-		for rest := j.spec.Handler; rest != "" && !has(short); {
-			if _, rest, _ = strings.Cut(rest, "/"); has(rest) {
-				result.Handler = rest
-				break
-			}
-		}
-	}
-	return plan{done: result}, nil
+	return code, record.Text, err
 }
 
-// handlerModule returns the file that a handler is in, without its extension.
-func handlerModule(handler string) string {
-	dir, name := path.Split(path.Clean(handler))
-	name, _, _ = strings.Cut(name, ".")
-	return dir + name
+// live is make for a bundle that is live already, where making it would take an
+// install. A draft without the installed packages reads the same files of the
+// project, and so has the same key.
+func (b bundle) live(ctx context.Context) (code Artifact, names []string, ok bool) {
+	if b.modules.step == nil || !b.worthAsking(b.modules.step.key) {
+		return code, nil, false
+	}
+	draft, err := b.memo(b.trace, keyOf("draft", b.settings, b.spec.Source), func(t *cache.Trace) (cache.Record, error) {
+		return b.esbuild(ctx, t, b.modules.absent())
+	})
+	if err == nil { // Otherwise the real bundle has the last word.
+		code, ok = b.job.live(b.key(draft.Facts))
+	}
+	return code, draft.Text, ok
 }
 
-func (j *job) entryPoints() ([]string, error) {
-	patterns := j.property("EntryPoints")
-	if patterns == nil {
-		patterns = Value{handlerModule(j.spec.Handler)}
-	}
+// key names the bundle in any checkout, given what esbuild found on disk.
+func (b bundle) key(facts []cache.Fact) string {
+	source, _ := filepath.EvalSymlinks(b.spec.Source)
 	var found []string
-	for _, pattern := range patterns {
-		before := len(found)
-		for _, stem := range glob(j.trace, j.spec.Source, pattern) {
-			for _, extension := range []string{"", ".ts", ".js", ".mts", ".mjs", ".cts", ".cjs", ".tsx", ".jsx"} {
-				if j.trace.Look(cache.Content, stem+extension) {
-					found = append(found, "./"+relative(j.spec.Source, stem+extension))
-					break
-				}
-			}
-		}
-		if len(found) == before {
-			return nil, fmt.Errorf("the entry point %q is not in %s; correct Handler, or EntryPoints in BuildProperties", pattern, j.spec.Source)
+	for _, fact := range facts {
+		switch {
+		case fact.Digest.IsZero():
+		case fact.Kind == cache.Content:
+			found = append(found, relative(source, fact.Path)+" "+fact.Digest.String())
+		case fact.Kind == cache.Place:
+			target, _ := filepath.EvalSymlinks(fact.Path)
+			found = append(found, relative(source, fact.Path)+" "+relative(source, target))
 		}
 	}
-	return found, nil
+	slices.Sort(found)
+	return keyOf(append(found, b.settings)...).String()
 }
 
-// esbuildFlags returns BuildProperties as esbuild's command line, with SAM's defaults.
-func (j *job) esbuildFlags() []string {
-	properties := map[string]Value{"Target": {"es2020"}, "Format": {"cjs"}, "Minify": {"true"}, "Platform": {"node"}, "Bundle": {"true"}}
-	if slices.Contains(strings.Fields(j.spec.NodeOptions), "--enable-source-maps") {
-		properties["Sourcemap"] = Value{"true"}
-	}
-	for name, value := range j.spec.Metadata.BuildProperties {
-		properties[strings.Replace(name, "SourceMap", "Sourcemap", 1)] = value
-	}
-	flags := []string{"--outdir=."} // Without one, source maps would be inline.
-	capital := regexp.MustCompile(`([a-z0-9])([A-Z])`)
-	for _, name := range sortedKeys(properties) {
-		value, flag := properties[name], "--"+strings.ToLower(capital.ReplaceAllString(name, "$1-$2"))
-		switch name {
-		case "EntryPoints", "UseNpmCi":
-		case "External", "Loader", "Define", "Alias", "Banner", "Footer", "Inject", "OutExtension", "Drop", "Pure", "Supported", "LogOverride":
-			for _, item := range value {
-				switch {
-				case name == "External" && item == "./node_modules/*":
-					flags = append(flags, "--packages=external")
-				case name == "Loader" && !strings.Contains(item, "="):
-					flags = append(flags, flag+"="+item)
-				default:
-					flags = append(flags, flag+":"+item)
-				}
-			}
-		default:
-			if text := strings.ToLower(value.text()); text == "true" && name != "TreeShaking" && name != "SourcesContent" {
-				flags = append(flags, flag)
-			} else if text != "" && (text != "false" || name == "TreeShaking" || name == "SourcesContent") {
-				flags = append(flags, flag+"="+value.text())
-			}
-		}
-	}
-	return flags
-}
-
-// bundle runs esbuild. The record's Text is the names in the zip.
-func (j *job) bundle(ctx context.Context, t *cache.Trace, options api.BuildOptions) (cache.Record, error) {
+// esbuild runs esbuild. The record's Text is the names in the zip.
+func (b bundle) esbuild(ctx context.Context, t *cache.Trace, plugins ...api.Plugin) (cache.Record, error) {
+	j, options := b.job, b.options
 	if err := j.tools.acquire(ctx); err != nil {
 		return cache.Record{}, err
 	}
@@ -153,7 +122,7 @@ func (j *job) bundle(ctx context.Context, t *cache.Trace, options api.BuildOptio
 	options.AbsWorkingDir, options.Outdir = source, filepath.Join(source, ".skiff")
 	options.Write, options.Metafile, options.LogLevel = false, true, api.LogLevelSilent
 	imports := &importTracer{job: j, trace: t, options: options}
-	options.Plugins = append([]api.Plugin{imports.plugin()}, options.Plugins...)
+	options.Plugins = append([]api.Plugin{imports.plugin()}, plugins...)
 
 	session, failure := api.Context(options)
 	if failure != nil {

@@ -2,14 +2,12 @@ package build
 
 import (
 	"context"
-	"encoding/json"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
-
-	"skiff/internal/build/cache"
 )
 
 // bundleModules is an install made for a bundle, away from the source. Without a
@@ -31,19 +29,21 @@ func (j *job) bundleModules(ctx context.Context, options api.BuildOptions) (bund
 	if project == nil || err != nil || options.Packages == api.PackagesExternal {
 		return bundleModules{}, err
 	}
-	names := slices.DeleteFunc(sortedKeys(project.main.needs()), func(name string) bool { return external(options, name) })
+	needs := project.root.needs() // What a workspace's root installs, its members can import.
+	maps.Copy(needs, project.main.needs())
+	names := slices.DeleteFunc(sortedKeys(needs), func(name string) bool { return external(options, name) })
 	switch {
-	case len(names) == 0:
-		return bundleModules{}, nil
 	case project.members != nil || j.options.InSource || dir != j.spec.Source && within(dir, j.options.Root):
 		return bundleModules{}, j.installInSource(ctx, project, names)
+	case len(names) == 0:
+		return bundleModules{}, nil
 	case dir != j.spec.Source:
 		return bundleModules{}, nil // That manifest is outside the project, and may have nothing to do with it.
 	}
 	if err := j.prepare(ctx, project.locals); err != nil {
 		return bundleModules{}, err
 	}
-	if len(project.main.scripts(installHooks()...)) == 0 {
+	if project.main.installScripts() == nil {
 		step, err := j.install(ctx, project, nil)
 		return bundleModules{step, names}, err
 	}
@@ -79,6 +79,21 @@ func packageOf(specifier string) string {
 	return parts[0]
 }
 
+// serves reports whether the install comes before what Node would find for an import.
+func (m bundleModules) serves(source string, args api.OnResolveArgs) bool {
+	name := packageOf(args.Path)
+	return within(args.ResolveDir, source) && slices.Contains(m.names, name) || findModule(args.ResolveDir, name) == ""
+}
+
+// absent returns what leaves out the imports that the install would serve.
+func (m bundleModules) absent() api.Plugin {
+	return api.Plugin{Name: "absent dependencies", Setup: func(build api.PluginBuild) {
+		build.OnResolve(api.OnResolveOptions{Filter: `^[^./]`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+			return api.OnResolveResult{External: slices.Contains(m.names, packageOf(args.Path)) && m.serves(build.InitialOptions.AbsWorkingDir, args)}, nil
+		})
+	}}
+}
+
 // plugins makes the install, and returns what sends imports to it.
 func (m bundleModules) plugins(ctx context.Context, j *job, options api.BuildOptions) ([]api.Plugin, error) {
 	if m.step == nil {
@@ -96,13 +111,10 @@ func (m bundleModules) plugins(ctx context.Context, j *job, options api.BuildOpt
 	if err != nil {
 		return nil, err
 	}
-	source, err := filepath.EvalSymlinks(j.spec.Source)
 	return []api.Plugin{{Name: "dependencies", Setup: func(build api.PluginBuild) {
 		build.OnResolve(api.OnResolveOptions{Filter: `^[^./]`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-			name := packageOf(args.Path)
-			own := within(args.ResolveDir, source) && slices.Contains(m.names, name)
-			if within(args.ResolveDir, dir) || external(options, args.Path) || !isDir(filepath.Join(dir, "node_modules", name)) ||
-				!own && findModule(args.ResolveDir, name) != "" {
+			if within(args.ResolveDir, dir) || external(options, args.Path) || !isDir(filepath.Join(dir, "node_modules", packageOf(args.Path))) ||
+				!m.serves(build.InitialOptions.AbsWorkingDir, args) {
 				return api.OnResolveResult{}, nil
 			}
 			found := build.Resolve(args.Path, api.ResolveOptions{ResolveDir: dir, Kind: args.Kind, With: args.With})
@@ -115,65 +127,5 @@ func (m bundleModules) plugins(ctx context.Context, j *job, options api.BuildOpt
 			}
 			return result, nil
 		})
-	}}}, err
-}
-
-// installInSource runs the project's own install, if it lacks one of names or is behind its lock file.
-func (j *job) installInSource(ctx context.Context, p *nodeProject, names []string) error {
-	current := func() bool {
-		return !p.behindLock(j.trace) && !slices.ContainsFunc(names, func(name string) bool {
-			_, optional := p.main.OptionalDependencies.value[name]
-			return !optional && findModule(p.main.dir, name) == ""
-		})
-	}
-	j.installing.RLock()
-	ok := current()
-	j.installing.RUnlock()
-	if ok {
-		return nil
-	}
-	r := j.recipe(p.manager)
-	r.inSource = true
-	r.npmrc(p)
-	for _, pkg := range slices.Concat([]*nodePackage{p.root}, p.locals) {
-		r.file(filepath.Join(pkg.dir, packageJSON))
-	}
-	version := r.managerVersion(ctx, p.manager)
-	if r.err != nil {
-		return r.err
-	}
-	return j.onSite(ctx, r, func(s *site) error {
-		j.installing.Lock()
-		defer j.installing.Unlock()
-		if current() {
-			return nil
-		}
-		return s.run(ctx, s.installs(p, version)...)
-	})
-}
-
-// behindLock reports whether what is installed has other versions than the lock file.
-func (p *nodeProject) behindLock(t *cache.Trace) bool {
-	modules := filepath.Join(p.root.dir, "node_modules")
-	if p.lock == "" {
-		return false
-	}
-	wanted, _ := t.Read(p.lock)
-	if p.manager == "pnpm" {
-		have, _ := t.Read(filepath.Join(modules, ".pnpm", "lock.yaml"))
-		return have != nil && string(have) != string(wanted)
-	}
-	have, _ := t.Read(filepath.Join(modules, ".package-lock.json"))
-	var locks [2]struct {
-		Packages map[string]struct{ Version string }
-	}
-	if p.manager != "npm" || json.Unmarshal(wanted, &locks[0]) != nil || json.Unmarshal(have, &locks[1]) != nil {
-		return false
-	}
-	for path, installed := range locks[1].Packages {
-		if locked, ok := locks[0].Packages[path]; ok && locked != installed && strings.Contains(path, "node_modules/") {
-			return true
-		}
-	}
-	return false
+	}}}, nil
 }

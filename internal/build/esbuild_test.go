@@ -1,12 +1,13 @@
 package build
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"skiff/internal/archive"
 )
 
 func bundled(source, properties string) Spec {
@@ -89,7 +90,7 @@ func TestBundleInstallsAwayFromTheSource(t *testing.T) {
 	t.Parallel()
 	needs(t, "npm")
 	p := newProject(t, files{
-		"dep.tgz":         npmPackage(t, "dep", "1.0.0", "", "module.exports = 'installed'"),
+		"dep.tgz":         npmPackage(t, "dep", "1.0.0", "module.exports = 'installed'"),
 		"fn/package.json": `{"dependencies": {"dep": "file:../dep.tgz"}}`, "fn/node_modules/dep/index.js": "module.exports = 'stale'",
 		"fn/app.ts": "import dep from 'dep'; export const handler = () => dep",
 	})
@@ -99,30 +100,34 @@ func TestBundleInstallsAwayFromTheSource(t *testing.T) {
 	p.idle(spec, result)
 	p.reproducible(spec, result)
 
+	fresh := p.checkout()
+	fresh.known = func(key string) (archive.Digest, bool) { return result.Code.Digest, key == result.Code.Key }
+	if got := fresh.build(spec); got.Code != (Artifact{Digest: result.Code.Digest, Key: result.Code.Key}) || !got.SourceMaps {
+		t.Errorf("with a live bundle, got %+v", got)
+	}
+	fresh.write(files{"fn/tsconfig.json": `{"compilerOptions": {"strict": true}}`})
+	if fresh.build(spec).Code.File == "" {
+		t.Error("with a new input, the live bundle was taken")
+	}
+
 	unpacked, _ := filepath.Glob(p.path(".skiff/cache/*/node_modules/dep/index.js"))
 	p.write(files{unpacked[0]: "module.exports = 'damaged'", "fn/app.ts": "import dep from 'dep'; export const handler = () => dep + '!'"})
 	p.prints(p.build(spec), "installed!", callNode()...)
 }
 
-func TestMonorepoExample(t *testing.T) {
+func TestWorkspaceInstallFollowsItsManifests(t *testing.T) {
 	t.Parallel()
 	needs(t, "npm")
-	p := newProject(t, nil)
-	p.must(os.CopyFS(p.dir, os.DirFS("../../examples/monorepo")))
-	results := map[string]Result{}
-	for _, name := range []string{"quote", "checkout", "health"} {
-		results[name] = p.build(bundled("functions/"+name, ""))
-	}
-	p.prints(results["quote"], `{"total":"$24.00"}`, "node", "-e", "require('./app').handler({queryStringParameters: {quantity: '2'}}).then(r => console.log(r.body))")
-	p.watches(results["quote"], "packages/pricing/index.ts", "tsconfig.json")
-
-	text, err := os.ReadFile(p.path("packages/pricing/index.ts"))
-	p.must(err)
-	p.write(files{"packages/pricing/index.ts": strings.Replace(string(text), "1200", "1500", 1)})
-	p.idle(bundled("functions/health", ""), results["health"])
-	for _, name := range []string{"quote", "checkout"} {
-		if p.build(bundled("functions/"+name, "")).Code.Digest == results[name].Code.Digest {
-			t.Errorf("%s is stale", name)
-		}
+	p := newProject(t, files{"fn/package.json": `{"name": "fn"}`, "fn/app.ts": "import dep from 'dep'; export const handler = () => dep"})
+	spec := bundled("fn", "")
+	for _, version := range []string{"1.0.0", "2.0.0"} {
+		p.write(files{
+			version + ".tgz": npmPackage(t, "dep", version, "module.exports = '"+version+"'"),
+			"package.json":   `{"workspaces": ["fn"], "dependencies": {"dep": "file:` + version + `.tgz"}}`,
+		})
+		result := p.build(spec)
+		p.prints(result, version, callNode()...)
+		p.watches(result, "package.json", "package-lock.json")
+		p.idle(spec, result)
 	}
 }

@@ -89,9 +89,9 @@ func buildImage(ctx context.Context, j *job) (plan, error) {
 		record, err := build(nil)
 		return j.imagePlan(record, "", err)
 	}
-	if _, cached := j.store.Get(key); !cached && j.known != nil {
-		if digest, ok := j.known(key.String()); ok {
-			return plan{done: &Result{Code: Artifact{Digest: digest, Key: key.String()}}}, nil
+	if j.worthAsking(key) {
+		if code, ok := j.live(key.String()); ok {
+			return plan{done: &Result{Code: code}}, nil
 		}
 	}
 	record, err := j.memo(j.trace, key, build)

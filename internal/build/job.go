@@ -59,6 +59,22 @@ func (j *job) build(ctx context.Context) (Result, error) {
 	return j.assemble(ctx, p)
 }
 
+// worthAsking reports whether a live artifact could spare the work that key names.
+// With that work in the cache, what is left to do is cheaper than asking.
+func (j *job) worthAsking(key archive.Digest) bool {
+	if j.known == nil {
+		return false
+	}
+	_, cached := j.store.Get(key)
+	return !cached
+}
+
+// live returns the artifact of key, without a file, if the caller knows it to be live.
+func (j *job) live(key string) (Artifact, bool) {
+	digest, ok := j.known(key)
+	return Artifact{Digest: digest, Key: key}, ok
+}
+
 // announce reports that this build is not a cache hit.
 func (j *job) announce() {
 	if j.end == nil {

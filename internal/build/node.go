@@ -2,6 +2,7 @@ package build
 
 import (
 	"context"
+	"os"
 	"slices"
 
 	"skiff/internal/archive"
@@ -23,8 +24,9 @@ func buildNode(ctx context.Context, j *job) (plan, error) {
 	if err != nil {
 		return plan{}, err
 	}
-	if len(project.main.scripts(installHooks()...)) > 0 || slices.ContainsFunc(files, named("binding.gyp")) {
-		// Its install scripts may read or write any of its files.
+	project.main.tested = os.Getenv("SAM_NPM_RUN_TEST_WITH_BUILD") == "true" && project.main.Scripts.value["test"] != ""
+	if project.main.installScripts() != nil || slices.ContainsFunc(files, named("binding.gyp")) {
+		// Its scripts may read or write any of its files.
 		step, err := j.install(ctx, project, files)
 		return plan{step: step, layer: "nodejs/", libraries: "node_modules/"}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"skiff/internal/archive"
@@ -23,7 +24,7 @@ func (j *job) install(ctx context.Context, p *nodeProject, files []archive.Entry
 	if _, err := j.nodeProject(r.trace, p.main.dir); err != nil { // Now for the step's own trace.
 		return nil, err
 	}
-	r.note(j.host(), j.property("UseNpmCi").text())
+	r.note(j.host(), j.property("UseNpmCi").text(), strconv.FormatBool(p.main.tested))
 	r.tool(ctx, "node", "--version")
 	version := r.managerVersion(ctx, p.manager)
 	r.npmrc(p)
@@ -58,6 +59,9 @@ func (j *job) install(ctx context.Context, p *nodeProject, files []archive.Entry
 			var own []archive.Entry
 			own, err = s.localFiles(ctx, p.main)
 			entries = append(entries, own...)
+		}
+		if err == nil && p.main.tested {
+			err = s.run(ctx, command{dir: s.at(p.main.dir), args: []string{"npm", "test"}})
 		}
 		if err != nil {
 			return nil, err
@@ -111,20 +115,22 @@ func (r *recipe) npmrc(p *nodeProject) {
 func (r *recipe) manifests(p *nodeProject, whole bool) {
 	// What does not bear on the install is left out of the key, so that functions share one.
 	alone := !whole && p.members == nil && p.locals == nil
-	for _, pkg := range slices.Concat([]*nodePackage{p.root, p.main}, p.members, p.locals) {
+	for _, pkg := range p.packages() {
 		var fields map[string]json.RawMessage
 		r.fail(json.Unmarshal(pkg.text, &fields))
 		if fields == nil {
 			continue
 		}
 		loaded := slices.ContainsFunc(p.locals, func(local *nodePackage) bool { return local.dir == pkg.dir })
-		hooks := map[string]string{}
-		if loaded || pkg.dir == p.main.dir && whole || pkg.dir == p.root.dir && pkg.dir != p.main.dir {
-			for _, name := range pkg.scripts(installHooks()...) {
-				hooks[name] = pkg.Scripts.value[name]
-			}
+		// A workspace's root has scripts for its developers, but its patches apply to what ships.
+		patches := pkg.dir == p.root.dir && strings.Contains(pkg.Scripts.value["postinstall"], "patch-package")
+		var scripts map[string]string
+		if loaded || patches || pkg.dir == p.main.dir && whole {
+			scripts = pkg.installScripts()
 		}
-		fields["scripts"] = r.marshal(hooks)
+		if delete(fields, "scripts"); scripts != nil {
+			fields["scripts"] = r.marshal(scripts)
+		}
 		for field, needs := range map[string]map[string]string{"dependencies": pkg.Dependencies.value, "optionalDependencies": pkg.OptionalDependencies.value} {
 			for name, version := range needs {
 				// An absolute path would lead out of the copy.
@@ -148,7 +154,8 @@ func (r *recipe) manifests(p *nodeProject, whole bool) {
 	}
 	if p.lock != "" {
 		text := r.read(p.lock)
-		r.write(p.lock, text)
+		// Given a local tarball's old checksum, npm would take its old content from the cache.
+		r.write(p.lock, regexp.MustCompile(`("resolved": "file:[^"]*"),\s*"integrity": "[^"]*"`).ReplaceAll(text, []byte("$1")))
 		if alone {
 			text = bytes.Replace(text, append([]byte(`"name": `), r.marshal(p.main.Name)...), nil, 2)
 		}
@@ -179,6 +186,9 @@ func (s *site) installs(p *nodeProject, version string) []command {
 		lean = []string{"--production"}
 	case p.manager == "yarn":
 		main.args = []string{"yarn", "install", "--non-interactive", pick(frozen, "--frozen-lockfile", "--pure-lockfile")}
+		if len(p.tarballs) > 0 {
+			main.args = append(main.args, "--cache-folder", s.temp("yarn")) // Its cache knows a tarball by name alone.
+		}
 		lean = []string{"--production", "--ignore-engines"}
 	default:
 		main.args = npm(pick(frozen && filepath.Ext(p.lock) == ".json", "ci", "install"))
@@ -192,14 +202,14 @@ func (s *site) installs(p *nodeProject, version string) []command {
 	}
 	// A folder outside the workspace is only linked, so it needs an install of its own.
 	for _, local := range p.locals {
-		if p.manager == "npm" && !p.isMember(local.dir) && len(local.needs()) > 0 {
+		if (p.manager == "npm" || local.linked) && !p.isMember(local.dir) && len(local.needs()) > 0 {
 			commands = append(commands, command{dir: s.at(local.dir), args: append(npm("install"), pick(s.inSource, "--include=dev", "--omit=dev"))})
 		}
 	}
 	if cpu := s.job.cpu("x64", "arm64"); !s.inSource {
 		for i := range commands {
 			commands[i].env = append(commands[i].env, "npm_config_os=linux", "npm_config_cpu="+cpu, "npm_config_libc=glibc", "npm_config_platform=linux", "npm_config_arch="+cpu)
-			if p.manager == "pnpm" {
+			if commands[i].args[0] == "pnpm" {
 				commands[i].args = append(commands[i].args, "--config.os=linux", "--config.cpu="+cpu, "--config.libc=glibc")
 			}
 		}

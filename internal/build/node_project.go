@@ -21,8 +21,10 @@ const packageJSON = "package.json"
 
 // A nodePackage is a folder with a package.json.
 type nodePackage struct {
-	dir  string
-	text []byte
+	dir    string
+	text   []byte
+	linked bool // by "link:", which leaves its own dependencies uninstalled
+	tested bool // its test script runs after the install
 
 	Name, PackageManager string
 	Main, Bin            loose[Value]
@@ -74,6 +76,21 @@ func (p *nodePackage) scripts(names ...string) []string {
 		script := p.Scripts.value[name]
 		return script == "" || strings.Contains(script, "husky") && !strings.Contains(script, "&&")
 	})
+}
+
+// installScripts returns the scripts that an install needs: none, or all that one
+// of its hooks may call, but for those that have run already.
+func (p *nodePackage) installScripts() map[string]string {
+	if len(p.scripts(installHooks()...)) == 0 && !p.tested {
+		return nil
+	}
+	scripts := map[string]string{}
+	for _, name := range p.scripts(sortedKeys(p.Scripts.value)...) {
+		if !slices.Contains([]string{"prepublish", "preprepare", "prepare", "postprepare"}, name) {
+			scripts[name] = p.Scripts.value[name]
+		}
+	}
+	return scripts
 }
 
 // A nodeProject is a function's package, with the local packages around it.
@@ -166,6 +183,11 @@ func workspacePatterns(t *cache.Trace, dir string, root *nodePackage) ([]string,
 	return workspace.Packages, nil
 }
 
+// packages returns all of the project's packages. One may be there twice.
+func (p *nodeProject) packages() []*nodePackage {
+	return slices.Concat([]*nodePackage{p.root, p.main}, p.members, p.locals)
+}
+
 func (p *nodeProject) isMember(dir string) bool {
 	return slices.ContainsFunc(p.members, func(member *nodePackage) bool { return member.dir == dir })
 }
@@ -193,6 +215,7 @@ func (p *nodeProject) follow(t *cache.Trace, from *nodePackage) error {
 			return cmp.Or(err, fmt.Errorf("%s takes %s from %s, which is neither a tarball nor a folder with a package.json; correct the path",
 				filepath.Join(from.dir, packageJSON), name, path))
 		}
+		local.linked = strings.HasPrefix(needs[name], "link:")
 		p.locals = append(p.locals, local)
 		if err := p.follow(t, local); err != nil {
 			return err

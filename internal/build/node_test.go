@@ -11,8 +11,8 @@ import (
 
 func callNode() []string { return []string{"node", "-p", "require('./app').handler()"} }
 
-func npmPackage(t *testing.T, name, version, more, code string) string {
-	return tarred(t, "package/", files{"package.json": `{"name": "` + name + `", "version": "` + version + `"` + more + `}`, "index.js": code})
+func npmPackage(t *testing.T, name, version, code string) string {
+	return tarred(t, "package/", files{"package.json": `{"name": "` + name + `", "version": "` + version + `"}`, "index.js": code})
 }
 
 func TestNpmWithADependencyLayer(t *testing.T) {
@@ -20,7 +20,7 @@ func TestNpmWithADependencyLayer(t *testing.T) {
 	needs(t, "npm")
 	manifest := `", "dependencies": {"big": "file:../big.tgz"}, "devDependencies": {"not-to-be-fetched": "1"}}`
 	p := newProject(t, files{
-		"big.tgz":        npmPackage(t, "big", "1.0.0", "", "module.exports = 'big' //"+bulk(sizeable)),
+		"big.tgz":        npmPackage(t, "big", "1.0.0", "module.exports = 'big' //"+bulk(sizeable)),
 		".npmrc":         "//example.test/:_authToken=hunter2\n",
 		"a/package.json": `{"name": "a` + manifest, "a/app.js": "exports.handler = () => require('big')",
 		"b/package.json": `{"name": "b` + manifest, "b/app.js": "",
@@ -60,8 +60,8 @@ func TestNpmFolderWithItsOwnDependencies(t *testing.T) {
 	t.Parallel()
 	needs(t, "npm")
 	p := newProject(t, files{
-		"v1.tgz": npmPackage(t, "dep", "1.0.0", "", "module.exports = 1"), "v2.tgz": npmPackage(t, "dep", "2.0.0", "", "module.exports = 2"),
-		"fn/package.json":     `{"dependencies": {"shared": "file:../shared", "dep": "file:../v1.tgz"}, "scripts": {"postinstall": "cp app.js made.js", "prepare": "husky"}}`,
+		"v1.tgz": npmPackage(t, "dep", "1.0.0", "module.exports = 1"), "v2.tgz": npmPackage(t, "dep", "2.0.0", "module.exports = 2"),
+		"fn/package.json":     `{"dependencies": {"shared": "file:../shared", "dep": "file:../v1.tgz"}, "scripts": {"postinstall": "npm run make", "make": "cp app.js made.js", "prepare": "husky"}}`,
 		"fn/app.js":           "exports.handler = () => `${require('dep')} ${require('shared')}`",
 		"shared/package.json": `{"name": "shared", "files": ["index.js"], "dependencies": {"dep": "file:../v2.tgz"}}`, "shared/test.js": "",
 	})
@@ -89,8 +89,8 @@ func TestWorkspaces(t *testing.T) {
 			needs(t, manager)
 			p := newProject(t, extra)
 			p.write(files{
-				"leaf.tgz":                     npmPackage(t, "leaf", "1.0.0", "", "module.exports = 'leaf'"),
-				"package.json":                 `{"private": true, "workspaces": ["packages/*"], "scripts": {"prepare": "exit 1"}}`,
+				"leaf.tgz":                     npmPackage(t, "leaf", "1.0.0", "module.exports = 'leaf'"),
+				"package.json":                 `{"private": true, "workspaces": ["packages/*"], "scripts": {"prepare": "exit 1", "postinstall": "exit 1"}}`,
 				"packages/fn/package.json":     `{"name": "fn", "version": "1.0.0", "dependencies": {"@x/shared": "` + pick(manager == "pnpm", "workspace:*", "*") + `"}}`,
 				"packages/fn/app.js":           "exports.handler = () => require('@x/shared')",
 				"packages/shared/package.json": `{"name": "@x/shared", "version": "1.0.0", "dependencies": {"leaf": "file:../../leaf.tgz"}}`,
@@ -107,11 +107,46 @@ func TestWorkspaces(t *testing.T) {
 	}
 }
 
+func TestLocalPackagesOutsideAWorkspace(t *testing.T) {
+	t.Parallel()
+	for manager, test := range map[string]struct{ protocol, lock string }{
+		"npm":  {"file", "npm install --package-lock-only --no-audit"},
+		"yarn": {"link", "touch yarn.lock"},
+		"pnpm": {"link", "pnpm install --lockfile-only"},
+	} {
+		t.Run(manager, func(t *testing.T) {
+			t.Parallel()
+			needs(t, manager)
+			p := newProject(t, files{
+				"dep.tgz": npmPackage(t, "dep", "1.0.0", "module.exports = 'one'"), "leaf.tgz": npmPackage(t, "leaf", "1.0.0", "module.exports = 'leaf'"),
+				"fn/package.json":     `{"dependencies": {"dep": "file:../dep.tgz", "shared": "` + test.protocol + `:../shared"}}`,
+				"fn/app.js":           "exports.handler = () => require('dep') + require('shared')",
+				"shared/package.json": `{"name": "shared", "version": "1.0.0", "dependencies": {"leaf": "file:../leaf.tgz"}}`, "shared/index.js": "module.exports = require('leaf')",
+			})
+			p.run("fn", nil, strings.Fields(test.lock)...)
+			spec := function("fn", "nodejs22.x", "")
+			p.prints(p.build(spec), "oneleaf", callNode()...)
+			p.write(files{"dep.tgz": npmPackage(t, "dep", "1.0.0", "module.exports = 'two'")})
+			p.prints(p.build(spec), "twoleaf", callNode()...)
+		})
+	}
+}
+
+func TestNpmTestsRunWhenAskedFor(t *testing.T) {
+	p := newProject(t, files{"fn/package.json": `{"scripts": {"test": "mocha"}}`})
+	p.standIn("node", "")
+	p.standIn("npm", `[ "$1" != test ] || { cat package.json; exit 1; }`)
+	spec := function("fn", "nodejs22.x", "")
+	p.holds(p.build(spec).Code, "package.json")
+	t.Setenv("SAM_NPM_RUN_TEST_WITH_BUILD", "true")
+	_, _ = p.fails(spec, "npm test failed", "mocha")
+}
+
 func TestNpmInSource(t *testing.T) {
 	t.Parallel()
 	needs(t, "npm")
 	p := newProject(t, files{
-		"a.tgz": npmPackage(t, "a", "1.0.0", "", "module.exports = 'a'"), "tool.tgz": npmPackage(t, "tool", "1.0.0", "", ""),
+		"a.tgz": npmPackage(t, "a", "1.0.0", "module.exports = 'a'"), "tool.tgz": npmPackage(t, "tool", "1.0.0", ""),
 		"fn/package.json": `{"dependencies": {"a": "file:../a.tgz"}, "devDependencies": {"tool": "file:../tool.tgz"}}`, "fn/app.js": "",
 	})
 	p.options.InSource = true

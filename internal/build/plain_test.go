@@ -215,8 +215,8 @@ func TestIdenticalBuildsAreMadeOnce(t *testing.T) {
 func TestMetadataTakesAnyScalar(t *testing.T) {
 	t.Parallel()
 	var got Metadata
-	text := `{"SkipBuild": "true", "DockerTag": 1.5, "DockerBuildArgs": {"A": true, "B": null}, "Other": [], "BuildProperties": {"A": 1, "B": ["x", 2], "C": {"k": "v"}}}`
-	want := Metadata{SkipBuild: true, DockerTag: "1.5", DockerBuildArgs: map[string]Text{"A": "true", "B": ""}, BuildProperties: map[string]Value{"A": {"1"}, "B": {"x", "2"}, "C": {"k=v"}}}
+	text := `{"SkipBuild": "true", "DockerBuildTarget": 1.5, "DockerBuildArgs": {"A": true, "B": null}, "Other": [], "BuildProperties": {"A": 1, "B": ["x", 2], "C": {"k": "v"}}}`
+	want := Metadata{SkipBuild: true, DockerBuildTarget: "1.5", DockerBuildArgs: map[string]Text{"A": "true", "B": ""}, BuildProperties: map[string]Value{"A": {"1"}, "B": {"x", "2"}, "C": {"k=v"}}}
 	if err := json.Unmarshal([]byte(text), &got); err != nil || !cmp.Equal(want, got) {
 		t.Errorf("error %v, difference %s", err, cmp.Diff(want, got))
 	}

@@ -22,7 +22,7 @@ var pipLauncher string
 
 // pythonClutter is what SAM leaves out of a Python function.
 func pythonClutter() []string {
-	return strings.Fields(`.chalice .gitignore *.pyc __pycache__ *.so .Python *.egg-info *.egg pip-log.txt pip-delete-this-directory.txt
+	return strings.Fields(`.chalice .gitignore *.pyc *.so .Python *.egg-info *.egg pip-log.txt pip-delete-this-directory.txt
 		htmlcov .tox .nox .coverage .cache .pytest_cache .python-version .mypy_cache .ruff_cache .dmypy.json .pyre .venv venv venv.bak
 		env.bak ENV env .vscode .idea .uv-cache uv.lock.bak`)
 }
@@ -32,7 +32,7 @@ func buildPip(ctx context.Context, j *job) (plan, error) {
 	r := j.recipe("pip")
 	r.inSource = false
 	needs := r.requirements(ctx, j.manifest("requirements.txt"))
-	if !needs.any {
+	if !needs.installs {
 		return j.python(ctx, nil, r.err)
 	}
 	version, err := j.pythonVersion()
@@ -44,30 +44,14 @@ func buildPip(ctx context.Context, j *job) (plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		pip := func(args ...string) command {
-			return command{
-				dir: s.at(j.spec.Source), title: "pip " + args[0],
-				env:  []string{"PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1", "PIP_USER=0", "PIP_REQUIRE_VIRTUALENV=0", "PIP_ROOT_USER_ACTION=ignore", "SOURCE_DATE_EPOCH=315532800"},
-				args: slices.Concat([]string{python, "-c", pipLauncher, version, j.cpu("x86_64", "aarch64")}, args, files, []string{"--quiet"}),
-			}
-		}
-		install := pip("install", "--target", s.temp("out"), "--no-compile", "--no-warn-conflicts", "--only-binary=:all:",
-			"--implementation", "cp", "--python-version", version)
+		args := slices.Concat([]string{python, "-c", pipLauncher, version, j.cpu("x86_64", "aarch64"), "install", "--quiet", "--target", s.temp("out"),
+			"--no-compile", "--no-warn-conflicts", "--prefer-binary", "--implementation", "cp", "--python-version", version}, files)
 		for _, platform := range j.wheelPlatforms(version) {
-			install.args = append(install.args, "--platform", platform)
+			args = append(args, "--platform", platform)
 		}
-		if err := s.run(ctx, install); err != nil {
-			// Some package may come only as source. A wheel made here will do if it suits Lambda.
-			if ctx.Err() != nil || !strings.Contains(err.Error(), "distribution") {
-				return nil, err
-			}
-			install.args = append(install.args, "--find-links", s.temp("wheels"))
-			if err := s.run(ctx, pip("wheel", "--prefer-binary", "--wheel-dir", s.temp("wheels"))); err != nil {
-				return nil, err
-			}
-			if err := s.run(ctx, install); err != nil {
-				return nil, fmt.Errorf("%w\nno wheel suits python%s on %s; pin a version that has one, or build with --use-container", err, version, j.architecture())
-			}
+		env := []string{"PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1", "PIP_USER=0", "PIP_REQUIRE_VIRTUALENV=0", "PIP_ROOT_USER_ACTION=ignore", "SOURCE_DATE_EPOCH=315532800"}
+		if err := s.run(ctx, command{title: "pip install", dir: s.at(j.spec.Source), env: env, args: args}); err != nil {
+			return nil, fmt.Errorf("%w\nif a package has no wheel for python%s on %s, pin a version that has one, or build with --use-container", err, version, j.architecture())
 		}
 		return s.sitePackages(ctx, version)
 	})

@@ -27,10 +27,11 @@ func wheel(t *testing.T, name, version, tag, requires string) files {
 func localPackage(dir, name, mark string) files {
 	return files{
 		dir + "pyproject.toml": "[project]\nname = '" + name + "'\nversion = '1'\n[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n",
+		dir + "README.md":      "",
 		dir + name + ".py":     "MARK = '" + mark + "'",
 		dir + "backend.py": strings.ReplaceAll(`import zipfile
 def build_wheel(to, config_settings=None, metadata_directory=None):
-    open("litter", "w").close()
+    open("litter", "w").write(open("README.md").read())
     with zipfile.ZipFile(to + "/NAME-1-py3-none-any.whl", "w") as wheel:
         wheel.write("NAME.py")
         wheel.writestr("NAME-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: NAME\nVersion: 1\n")
@@ -49,8 +50,9 @@ func TestPythonInstallsForLambda(t *testing.T) {
 			needs(t, tool)
 			p := newProject(t, files{
 				"fn/requirements.txt": "\uFEFF--no-index  # offline\r\n--find-links ../wheels\r\n-r ../base.txt\r\n-c ../pins.txt\r\n-e ../shared\r\n",
-				"base.txt":            "native\nabsent; python_version < '3.14'", "pins.txt": "leaf<2",
-				"fn/app.py": "import native, leaf, shared\ndef handler(): return native.MARK, leaf.MARK, shared.MARK",
+				"base.txt":            "native\npure\nabsent; python_version < '3.14'", "pins.txt": "leaf<2", ".skiffignore": "*.md",
+				"fn/app.py":            "import native, leaf, pure, shared\ndef handler(): return native.MARK, leaf.MARK, pure.MARK, shared.MARK",
+				"wheels/pure-1.tar.gz": tarred(t, "pure-1/", localPackage("", "pure", "from source")),
 			})
 			for _, tag := range []string{"cp314-cp314-manylinux_2_28_aarch64", "cp314-cp314-manylinux_2_28_x86_64", "cp311-cp311-manylinux_2_28_aarch64", "cp314-cp314-manylinux_2_39_aarch64"} {
 				p.write(wheel(t, "native", "1", tag, "Requires-Dist: leaf; platform_machine == 'aarch64'\n"))
@@ -61,7 +63,7 @@ func TestPythonInstallsForLambda(t *testing.T) {
 			spec := function("fn", "python3.14", `"BuildMethod": "`+method+`"`)
 			spec.Architecture = "arm64"
 			result := p.build(spec)
-			p.prints(result, "('1 cp314-cp314-manylinux_2_28_aarch64', '1 py3-none-any', 'one')", callPython()...)
+			p.prints(result, "('1 cp314-cp314-manylinux_2_28_aarch64', '1 py3-none-any', 'from source', 'one')", callPython()...)
 			p.watches(result, "base.txt", "pins.txt", "wheels/new.whl", "shared/shared.py")
 			p.idle(spec, result)
 			for name, text := range p.read(result.Code) {
@@ -78,16 +80,6 @@ func TestPythonInstallsForLambda(t *testing.T) {
 			p.reproducible(spec, result)
 		})
 	}
-}
-
-func TestPipBuildsAWheelFromSource(t *testing.T) {
-	t.Parallel()
-	needs(t, "python3")
-	p := newProject(t, files{
-		"wheels/pure-1.tar.gz": tarred(t, "pure-1/", localPackage("", "pure", "from source")),
-		"fn/requirements.txt":  "--no-index\n-f ../wheels\npure", "fn/app.py": "import pure\ndef handler(): return pure.MARK",
-	})
-	p.prints(p.build(function("fn", "python3.13", "")), "from source", callPython()...)
 }
 
 func TestUVProject(t *testing.T) {

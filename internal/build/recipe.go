@@ -153,6 +153,9 @@ func (r *recipe) reach(ctx context.Context, l layout, starts ...string) {
 		if isDir(path) {
 			entries = r.list(ctx, path, l.outputs...)
 			r.add(path, entries)
+			if source := r.job.spec.Source; within(source, path) {
+				r.note(relative(path, source)) // The projects of one build differ in nothing else.
+			}
 			queue = append(queue, r.job.above(r.trace, path, l.inherited...)...)
 		} else {
 			r.file(path)

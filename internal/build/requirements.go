@@ -22,7 +22,7 @@ import (
 type requirements struct {
 	*recipe
 	wanted, constraints []requirement
-	any                 bool     // there is something to install
+	installs            bool     // there is something to install
 	open                []string // the files being read, to catch a cycle
 }
 
@@ -102,7 +102,7 @@ func (q *requirements) parse(ctx context.Context, dir, text string, list *[]requ
 			item = requirement{before: match[1], path: q.locate(dir, match[2]), after: match[3], asURL: match[1] != "" || strings.HasPrefix(match[2], "file:")}
 			q.project(ctx, item.path)
 		}
-		q.any = q.any || list == &q.wanted && (flag == "-r" || !strings.HasPrefix(item.before, "-"))
+		q.installs = q.installs || list == &q.wanted && (flag == "-r" || !strings.HasPrefix(item.before, "-"))
 		q.note(withoutPasswords(item.before), item.after)
 		*list = append(*list, item)
 	}
@@ -124,19 +124,21 @@ func (q *requirements) locate(dir, name string) string {
 	return resolve(dir, name)
 }
 
-// links adds the packages at a --find-links path. The key has their content and not their place.
+// links adds the packages at a --find-links path.
 func (q *requirements) links(path string) {
-	paths := []string{path}
+	q.content(path)
 	listing, _ := q.trace.List(path) // It may be a page, or absent, which pip only warns of.
 	for _, item := range listing {
 		if endsIn(item.Name(), ".whl", ".tar.gz", ".tgz", ".tar.bz2", ".zip") {
-			paths = append(paths, filepath.Join(path, item.Name()))
+			q.content(filepath.Join(path, item.Name()))
 		}
 	}
-	for _, path := range paths {
-		if entry, err := file(q.trace, path); err == nil {
-			q.note(q.take(filepath.Dir(path), []archive.Entry{entry}))
-		}
+}
+
+// content adds path, if it is a file. The key has its name and content, and not its place.
+func (q *requirements) content(path string) {
+	if entry, err := file(q.trace, path); err == nil {
+		q.note(q.take(filepath.Dir(path), []archive.Entry{entry}))
 	}
 }
 
@@ -147,8 +149,12 @@ func (q *requirements) project(ctx context.Context, path string) {
 	} else if isDir(path) {
 		clutter := slices.DeleteFunc(pythonClutter(), func(name string) bool { return name == "*.so" || name == "env" })
 		q.note(q.take(path, q.list(ctx, path, append(clutter, "/build", "/dist")...)))
+		// A package's metadata names these, so its build needs them even where they are ignored.
+		for _, named := range slices.Concat(glob(q.trace, path, "README*"), glob(q.trace, path, "LICEN[CS]E*")) {
+			q.content(named)
+		}
 	} else {
-		q.links(path)
+		q.content(path)
 	}
 }
 

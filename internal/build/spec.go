@@ -49,7 +49,6 @@ type Metadata struct {
 
 	Dockerfile             Text            `json:"Dockerfile"`
 	DockerContext          Text            `json:"DockerContext"`
-	DockerTag              Text            `json:"DockerTag"`
 	DockerBuildArgs        map[string]Text `json:"DockerBuildArgs"`
 	DockerBuildTarget      Text            `json:"DockerBuildTarget"`
 	DockerBuildExtraParams Value           `json:"DockerBuildExtraParams"`

@@ -37,7 +37,7 @@ func buildUV(ctx context.Context, j *job) (plan, error) {
 		needs = &requirements{recipe: r}
 		needs.parse(ctx, exported.Text[0], exported.Text[1], &needs.wanted)
 	}
-	if r.err != nil || !needs.any {
+	if r.err != nil || !needs.installs {
 		return j.python(ctx, nil, r.err)
 	}
 	for _, settings := range j.above(r.trace, j.spec.Source, "pyproject.toml", "uv.toml") {

@@ -6,6 +6,7 @@ import sys
 if sys.path[0] == "":
     del sys.path[0]
 
+from pip._internal.cli import cmdoptions
 from pip._vendor.packaging import markers
 
 version, machine = sys.argv[1:3]
@@ -22,4 +23,9 @@ environment.update(
     platform_python_implementation="CPython",
 )
 markers.default_environment = lambda: dict(environment)
+
+# With --platform pip refuses a package that comes only as source. Most are plain
+# Python, and skiff checks the tags of whatever is built here.
+cmdoptions.check_dist_restriction = lambda *args, **kwargs: None
+
 runpy.run_module("pip", run_name="__main__", alter_sys=True)
