@@ -76,7 +76,7 @@ func (b *Builder) Build(ctx context.Context, spec Spec, known func(key string) (
 	if b.options.NoCache {
 		j.known = nil
 	}
-	result, err = j.persist(ctx)
+	result, err = j.retry(ctx)
 	if j.end != nil {
 		j.end("built", err)
 	}

@@ -91,7 +91,9 @@ func TestGradle(t *testing.T) {
 	p := newProject(t, javaSources())
 	const plugin = "plugins { id 'java' }\ntasks.compileJava.options.release = 11\n"
 	p.write(files{
-		"gradle.properties": "org.gradle.daemon=false\norg.gradle.jvmargs=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC", "settings.gradle": "include 'lib', 'fn'",
+		// These settings let it run in one short-lived JVM.
+		"gradlew":           "#!/bin/sh\nGRADLE_OPTS='-Xmx512m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xshare:auto' exec gradle \"$@\"",
+		"gradle.properties": "org.gradle.daemon=false\norg.gradle.internal.instrumentation.agent=false", "settings.gradle": "include 'lib', 'fn'",
 		"lib/build.gradle": plugin, "lib/src/main/resources/bulk": bulk(3 * sizeable),
 		"fn/build.gradle": plugin + "dependencies { implementation project(':lib') }",
 	})

@@ -134,7 +134,7 @@ func (b bundle) esbuild(ctx context.Context, t *cache.Trace, plugins ...api.Plug
 	if len(output.Errors) > 0 {
 		return cache.Record{}, cmp.Or(ctx.Err(), esbuildError(output.Errors))
 	}
-	if err := cmp.Or(imports.finish(ctx, output.Metafile), untouched(t, began)); err != nil {
+	if err := cmp.Or(imports.finish(ctx, output.Metafile), steadySince(t, began)); err != nil {
 		return cache.Record{}, err
 	}
 	var entries []archive.Entry
@@ -144,7 +144,7 @@ func (b bundle) esbuild(ctx context.Context, t *cache.Trace, plugins ...api.Plug
 		entries, names = append(entries, archive.Literal(name, file.Contents)), append(names, name)
 	}
 	// Without this, Node would take the bundle for CommonJS.
-	if options.Format == api.FormatESModule && hasSuffix(entries, ".js") {
+	if options.Format == api.FormatESModule && anyEndsIn(entries, ".js") {
 		entries = append(entries, archive.Literal(packageJSON, []byte(`{"type":"module"}`+"\n")))
 	}
 	if err := fits(entries, j.spec.Source); err != nil {

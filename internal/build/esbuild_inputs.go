@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"path/filepath"
@@ -72,7 +73,7 @@ func (it *importTracer) resolve(dir, specifier string) {
 		before, after, wild := strings.Cut(pattern, "*")
 		if rest, ok := strings.CutPrefix(specifier, before); ok && (rest == "" || wild && strings.HasSuffix(rest, after)) {
 			for _, target := range targets {
-				it.candidates(resolve(pick(config.baseURL != "", config.baseURL, config.pathsFrom), strings.Replace(target, "*", strings.TrimSuffix(rest, after), 1)))
+				it.candidates(resolve(cmp.Or(config.baseURL, config.pathsFrom), strings.Replace(target, "*", strings.TrimSuffix(rest, after), 1)))
 			}
 		}
 	}
@@ -145,7 +146,7 @@ func (it *importTracer) config(dir string) tsconfig {
 	case it.options.Tsconfig != "":
 		config = it.readConfig(resolve(it.options.AbsWorkingDir, it.options.Tsconfig), tsconfig{}, nil)
 	default:
-		if path := first(near, dir, "tsconfig.json", "jsconfig.json"); path != "" {
+		if path := firstFile(near, dir, "tsconfig.json", "jsconfig.json"); path != "" {
 			config = it.readConfig(path, tsconfig{}, nil)
 		}
 	}
@@ -208,7 +209,7 @@ func (it *importTracer) finish(ctx context.Context, metafile string) error {
 	for name, input := range meta.Inputs {
 		importer := resolve(it.options.AbsWorkingDir, name)
 		for _, imported := range input.Imports {
-			fixed, _, wild := strings.Cut(pick(imported.Original != "", imported.Original, imported.Path), "*")
+			fixed, _, wild := strings.Cut(cmp.Or(imported.Original, imported.Path), "*")
 			if !wild || !strings.HasPrefix(fixed, ".") || strings.Contains(importer, "node_modules") {
 				continue
 			}

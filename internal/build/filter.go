@@ -81,9 +81,6 @@ func (f filter) enter(t *cache.Trace, dir, name string, listing []fs.DirEntry) e
 	return f.pack.enter(t, dir, name, listing)
 }
 
-// ignores reports whether the user has seen to a file, or no rule of skiff's applies.
-func (f filter) ignores(name string) bool { return f.user == nil || f.user.match(name, false).Ignored }
-
 func (f filter) skips(name string, folder bool) bool {
 	base := path.Base(name)
 	if verdict := f.user.match(name, folder); verdict.Ignored {

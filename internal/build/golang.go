@@ -35,7 +35,7 @@ func buildGo(ctx context.Context, j *job) (plan, error) {
 	if !strings.HasPrefix(j.spec.Runtime, "provided") {
 		binary = cmp.Or(j.spec.Handler, binary)
 	}
-	if !hasGoFiles(j.trace, j.spec.Source) && first(j.trace, j.spec.Source, "go.mod") == "" && first(j.trace, j.spec.Source, binary) != "" {
+	if !hasGoFiles(j.trace, j.spec.Source) && firstFile(j.trace, j.spec.Source, "go.mod") == "" && firstFile(j.trace, j.spec.Source, binary) != "" {
 		return packFolder(ctx, j) // It is compiled already.
 	}
 	env := []string{"GOOS=linux", "GOARCH=" + j.cpu("amd64", "arm64")}
@@ -68,7 +68,7 @@ func buildGo(ctx context.Context, j *job) (plan, error) {
 		if _, err := build.output(ctx, nil); err != nil {
 			return nil, err
 		}
-		entry, err := file(j.store.Trace(), s.temp("binary"))
+		entry, err := entryOf(j.store.Trace(), s.temp("binary"))
 		entry.Name, entry.Mode = binary, 0o755
 		return []archive.Entry{entry}, err
 	})
@@ -93,7 +93,7 @@ func (j *job) listGo(ctx context.Context, t *cache.Trace, env []string) (cache.R
 		_, explained := l.ask(ctx, "list", "-deps", "-buildvcs=false", "-f", "{{/**/}}")
 		return cache.Record{}, cmp.Or(explained, err)
 	}
-	return cache.Record{Text: []string{l.dir, keyOf(l.inputs...).String()}}, untouched(t, began)
+	return cache.Record{Text: []string{l.dir, keyOf(l.inputs...).String()}}, steadySince(t, began)
 }
 
 // A goListing asks the go command what goes into a binary.
@@ -111,7 +111,7 @@ func (l *goListing) ask(ctx context.Context, args ...string) (string, error) {
 }
 
 func (l *goListing) add(name, path string) {
-	entry, _ := file(l.trace, path) // An absent file counts as the zero digest.
+	entry, _ := entryOf(l.trace, path) // An absent file counts as the zero digest.
 	l.inputs = append(l.inputs, name, entry.Digest.String())
 }
 

@@ -102,7 +102,7 @@ func loadImage(j *job) (plan, error) {
 	if j.spec.Source == "" {
 		return plan{}, errors.New("there is no image to use; set Dockerfile and DockerContext in Metadata, or point ImageUri at an image archive")
 	}
-	entry, err := file(j.trace, j.spec.Source)
+	entry, err := entryOf(j.trace, j.spec.Source)
 	if err != nil {
 		return plan{}, fmt.Errorf("%w; point ImageUri at the output of docker save", err)
 	}

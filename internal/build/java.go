@@ -28,7 +28,7 @@ var gradleScript []byte
 func buildJava(ctx context.Context, j *job) (plan, error) {
 	manifest := j.manifest("build.gradle", "build.gradle.kts", "pom.xml")
 	if manifest == "" && j.spec.BaseDir != "" && within(j.spec.Source, j.spec.BaseDir) && isDir(filepath.Join(j.spec.Source, "src")) {
-		manifest = first(j.trace, j.spec.BaseDir, "build.gradle", "build.gradle.kts")
+		manifest = firstFile(j.trace, j.spec.BaseDir, "build.gradle", "build.gradle.kts")
 	}
 	var step *step
 	var err error
@@ -145,7 +145,7 @@ func (j *job) gradle(ctx context.Context) (*step, error) {
 	if settings := j.above(r.trace, top, "settings.gradle", "settings.gradle.kts"); len(settings) > 0 {
 		top = filepath.Dir(settings[0])
 	}
-	program := first(r.trace, top, pick(runtime.GOOS == "windows", "gradlew.bat", "gradlew"))
+	program := firstFile(r.trace, top, pick(runtime.GOOS == "windows", "gradlew.bat", "gradlew"))
 	if program == "" {
 		// Its version is in its jars' names, which is much quicker than asking.
 		found, _ := exec.LookPath("gradle")

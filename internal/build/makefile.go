@@ -34,7 +34,7 @@ func buildMakefile(ctx context.Context, j *job) (plan, error) {
 
 	r := j.recipe("makefile")
 	r.volatile = true
-	makefile := cmp.Or(j.spec.Manifest, first(r.trace, home, "Makefile", "makefile", "GNUmakefile"))
+	makefile := cmp.Or(j.spec.Manifest, firstFile(r.trace, home, "Makefile", "makefile", "GNUmakefile"))
 	if makefile == "" {
 		return plan{}, fmt.Errorf("%s does not exist; add it, with a target build-%s", filepath.Join(home, "Makefile"), path.Base(j.spec.Path))
 	}

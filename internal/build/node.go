@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 
-	"skiff/internal/archive"
 	"skiff/internal/build/cache"
 )
 
@@ -35,13 +34,6 @@ func buildNode(ctx context.Context, j *job) (plan, error) {
 	}
 	step, err := j.install(ctx, project, nil)
 	return plan{step: step, files: files, layer: "nodejs/"}, err
-}
-
-func packHooks() []string    { return []string{"prepack", "prepare"} }
-func installHooks() []string { return []string{"preinstall", "install", "postinstall"} }
-
-func named(name string) func(archive.Entry) bool {
-	return func(entry archive.Entry) bool { return entry.Name == name }
 }
 
 // prepare runs the scripts that make a package's files, in its own folder as

@@ -38,7 +38,7 @@ func (j *job) install(ctx context.Context, p *nodeProject, files []archive.Entry
 		r.file(filepath.Join(local.dir, "package-lock.json"))
 	}
 	for _, written := range sortedKeys(p.tarballs) {
-		entry, err := file(r.trace, p.tarballs[written])
+		entry, err := entryOf(r.trace, p.tarballs[written])
 		r.fail(err)
 		r.note(written, r.take(filepath.Dir(entry.Path), []archive.Entry{entry}))
 	}
@@ -48,7 +48,7 @@ func (j *job) install(ctx context.Context, p *nodeProject, files []archive.Entry
 	for _, name := range []string{"patches", ".yarn/patches", ".yarn/plugins", ".yarn/releases"} {
 		r.tree(ctx, filepath.Join(p.root.dir, name))
 	}
-	r.manifests(p, files != nil)
+	r.nodeManifests(p, files != nil)
 
 	return r.step(func(ctx context.Context, s *site) ([]archive.Entry, error) {
 		if err := s.run(ctx, s.installs(p, version)...); err != nil {
@@ -110,9 +110,9 @@ func (r *recipe) npmrc(p *nodeProject) {
 	}
 }
 
-// manifests gives the step each package.json and the lock file. Scripts are taken
+// nodeManifests gives the step each package.json and the lock file. Scripts are taken
 // out where they have run already, or where their files are not there.
-func (r *recipe) manifests(p *nodeProject, whole bool) {
+func (r *recipe) nodeManifests(p *nodeProject, whole bool) {
 	// What does not bear on the install is left out of the key, so that functions share one.
 	alone := !whole && p.members == nil && p.locals == nil
 	for _, pkg := range p.packages() {
@@ -226,7 +226,7 @@ func (p *nodeProject) berry(t *cache.Trace, version string) bool {
 	if declared, ok := strings.CutPrefix(p.root.PackageManager, "yarn@"); ok {
 		version = declared
 	}
-	return version != "" && !strings.HasPrefix(version, "1.") || first(t, p.root.dir, ".yarnrc.yml") != ""
+	return version != "" && !strings.HasPrefix(version, "1.") || firstFile(t, p.root.dir, ".yarnrc.yml") != ""
 }
 
 func pick(condition bool, yes, no string) string {

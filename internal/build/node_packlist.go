@@ -3,15 +3,14 @@ package build
 import (
 	"context"
 	"path"
-	"slices"
 	"strings"
 
 	"skiff/internal/archive"
 	"skiff/internal/build/cache"
 )
 
-// packlist returns the files that "npm pack" would take from a package. Asking
-// npm would take longer than all the rest of a sync.
+// packlist returns the files that "npm pack" would take from a package, and those
+// that it exports. Asking npm would take longer than all the rest of a sync.
 func (j *job) packlist(ctx context.Context, t *cache.Trace, p *nodePackage) ([]archive.Entry, error) {
 	if len(p.scripts(packHooks()...)) > 0 {
 		j.preparing.RLock()
@@ -25,16 +24,15 @@ func (j *job) packlist(ctx context.Context, t *cache.Trace, p *nodePackage) ([]a
 	f.pack = &rules{files: []string{".npmignore", ".gitignore"}, started: true}
 	if p.Files.value != nil {
 		f.pack.add(allowOnly(p.Files.value), "")
-	} else if ignore := first(t, p.dir, f.pack.files...); ignore != "" {
+	} else if ignore := firstFile(t, p.dir, f.pack.files...); ignore != "" {
 		if err := f.pack.read(t, ignore, ""); err != nil {
 			return nil, err
 		}
 	}
 	always := []string{"!/" + packageJSON, "!/[Rr][Ee][Aa][Dd][Mm][Ee]*", "!/[Ll][Ii][Cc][Ee][Nn][CcSs][Ee]*"}
-	for _, entry := range slices.Concat(p.Main.value, p.Bin.value) {
+	for _, file := range p.entryFiles() {
 		// The folders on the way count again too, so an ignored dist ships if main is in it.
-		_, file, _ := strings.Cut(entry, "=")
-		for name := path.Clean("/" + pick(file != "", file, entry)); name != "/"; name = path.Dir(name) {
+		for name := path.Clean("/" + file); name != "/"; name = path.Dir(name) {
 			always = append(always, "!"+literal(name))
 		}
 	}

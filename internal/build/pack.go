@@ -3,7 +3,6 @@ package build
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -44,17 +43,6 @@ func tooLarge(entries []archive.Entry) error {
 	largest := slices.MaxFunc(sortedKeys(sizes), func(a, b string) int { return cmp.Compare(sizes[a], sizes[b]) })
 	return fmt.Errorf("the code is past Lambda's limit of 250 MB unzipped, and %s takes %d MB; list what is not needed in %s, or use a container image",
 		largest, sizes[largest]>>20, ignoreFile)
-}
-
-// fingerprint names hashed entries by all that reaches their zip.
-func fingerprint(entries []archive.Entry) string {
-	hash := sha256.New()
-	var line []byte
-	for _, entry := range entries {
-		line = append(append(line[:0], entry.Name...), 0, byte(min(entry.Mode&0o111, 1)), byte(min(entry.Mode&fs.ModeSymlink, 1)))
-		hash.Write(append(line, entry.Digest[:]...))
-	}
-	return archive.Digest(hash.Sum(nil)).String()
 }
 
 func (j *job) artifact(record cache.Record) Artifact {

@@ -73,3 +73,43 @@ func glob(t *cache.Trace, dir, pattern string) (found []string) {
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// near returns the trace for looking around in dir. Files that merely might
+// appear above the project, as in a home folder, are checked but not watched.
+func (j *job) near(t *cache.Trace, dir string) *cache.Trace {
+	if dir != j.options.Root && within(j.options.Root, dir) {
+		return t.Quiet()
+	}
+	return t
+}
+
+// above returns the files with one of names in dir or a folder above, nearest first.
+func (j *job) above(t *cache.Trace, dir string, names ...string) (found []string) {
+	for dir := range upward(dir) {
+		near := j.near(t, dir)
+		for _, name := range names {
+			if path := filepath.Join(dir, name); near.Look(cache.Content, path) && t.Look(cache.Content, path) {
+				found = append(found, path)
+			}
+		}
+	}
+	return found
+}
+
+// manifest returns the first of names that is in the source folder, or else "".
+func (j *job) manifest(names ...string) string {
+	if j.spec.Manifest != "" {
+		return j.spec.Manifest
+	}
+	return firstFile(j.trace, j.spec.Source, names...)
+}
+
+// firstFile returns the path of the first of names that is a file in dir, or else "".
+func firstFile(t *cache.Trace, dir string, names ...string) string {
+	for _, name := range names {
+		if path := filepath.Join(dir, name); t.Look(cache.Content, path) {
+			return path
+		}
+	}
+	return ""
+}

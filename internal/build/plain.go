@@ -22,7 +22,7 @@ func packFolder(ctx context.Context, j *job) (plan, error) {
 // code that the runtime could not load.
 func packCompiled(ctx context.Context, j *job, manifest string, sources, compiled []string) (plan, error) {
 	p, err := packFolder(ctx, j)
-	if err == nil && hasSuffix(p.files, sources...) && !hasSuffix(p.files, compiled...) {
+	if err == nil && anyEndsIn(p.files, sources...) && !anyEndsIn(p.files, compiled...) {
 		err = fmt.Errorf("%s has source code but no %s; add one, or point the template at the compiled code", j.spec.Source, manifest)
 	}
 	return p, err
@@ -30,7 +30,7 @@ func packCompiled(ctx context.Context, j *job, manifest string, sources, compile
 
 // packFile passes a zip or a jar through, and wraps any other file in a zip.
 func packFile(_ context.Context, j *job) (plan, error) {
-	entry, err := file(j.trace, j.spec.Source)
+	entry, err := entryOf(j.trace, j.spec.Source)
 	if err != nil {
 		return plan{}, err
 	}

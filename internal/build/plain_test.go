@@ -38,6 +38,7 @@ func TestWhatShips(t *testing.T) {
 		"a raw layer":             {layer, files{"fn/python/a.so": "", "fn/requirements.txt": "x"}, "python/a.so requirements.txt"},
 		"a built layer":           {builtLayer, files{"fn/a.py": ""}, "python/a.py"},
 		"SkipBuild":               {function("fn", "nodejs22.x", `"SkipBuild": "True"`), files{"fn/package.json": "{", "fn/node_modules/a.js": ""}, "node_modules/a.js package.json"},
+		"an ignored export":       {function("fn", "nodejs22.x", ""), files{"fn/package.json": `{"exports": {"./a": {"default": "./dist/a.js"}}}`, "fn/.gitignore": "dist\na", "fn/a": "", "fn/dist/a.js": "", "fn/dist/b.js": ""}, "dist/a.js dist/b.js package.json"},
 		"a single file":           {function("fn/app.py", "python3.12", ""), files{"fn/app.py": "", "fn/b.py": ""}, "app.py"},
 		"compiled classes":        {function("fn", "java21", ""), files{"fn/A.class": ""}, "A.class"},
 		"a bootstrap":             {function("fn", "provided.al2023", ""), files{"fn/bootstrap": "#!/bin/sh"}, "bootstrap"},

@@ -5,9 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,8 +30,10 @@ func buildPip(ctx context.Context, j *job) (plan, error) {
 	r := j.recipe("pip")
 	r.inSource = false
 	needs := r.requirements(ctx, j.manifest("requirements.txt"))
-	if !needs.installs {
-		return j.python(ctx, nil, r.err)
+	if r.err != nil {
+		return plan{}, r.err
+	} else if !needs.installs {
+		return j.pythonPlan(ctx, nil)
 	}
 	version, err := j.pythonVersion()
 	r.fail(err)
@@ -55,35 +55,46 @@ func buildPip(ctx context.Context, j *job) (plan, error) {
 		}
 		return s.sitePackages(ctx, version)
 	})
-	return j.python(ctx, step, err)
+	if err != nil {
+		return plan{}, err
+	}
+	return j.pythonPlan(ctx, step)
 }
 
-// python returns the plan of a Python function, given the step that installs its dependencies.
-func (j *job) python(ctx context.Context, step *step, err error) (plan, error) {
+// pythonPlan returns the plan of a Python function, given the step that installs its dependencies.
+func (j *job) pythonPlan(ctx context.Context, step *step) (plan, error) {
+	parents, err := j.parentPackages()
 	if err != nil {
 		return plan{}, err
 	}
 	files, err := j.source(ctx, pythonClutter()...)
-	parents := j.property("ParentPackages").text()
-	switch mode := j.property("ParentPackageMode").text(); mode {
-	case "":
-		parents = ""
-	case "auto":
-		// The folders above the code that the handler names too.
-		dirs, names := strings.Split(relative(j.spec.BaseDir, j.spec.Source), "/"), strings.FieldsFunc(j.spec.Handler, func(r rune) bool { return r == '.' || r == '/' })
-		for parents = ""; len(dirs) > 0 && parents == ""; dirs = dirs[1:] {
-			if len(names) > len(dirs) && slices.Equal(dirs, names[:len(dirs)]) {
-				parents = strings.Join(dirs, ".")
-			}
-		}
-	case "explicit":
-	default:
-		err = fmt.Errorf("unknown ParentPackageMode %q; use auto or explicit", mode)
-	}
-	if parents != "" {
-		files = prefixed(strings.ReplaceAll(parents, ".", "/")+"/", files)
+	if len(parents) > 0 {
+		files = prefixed(path.Join(parents...)+"/", files)
 	}
 	return plan{step: step, files: files, layer: "python/"}, err
+}
+
+// parentPackages returns the packages that the source is to be nested in, the outermost first.
+func (j *job) parentPackages() ([]string, error) {
+	split := func(name string) []string {
+		return strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '/' })
+	}
+	switch mode := j.property("ParentPackageMode").text(); mode {
+	case "":
+	case "explicit":
+		return split(j.property("ParentPackages").text()), nil
+	case "auto":
+		// The folders above the code that the handler names too.
+		names := split(j.spec.Handler)
+		for dirs := strings.Split(relative(j.spec.BaseDir, j.spec.Source), "/"); len(dirs) > 0; dirs = dirs[1:] {
+			if len(names) > len(dirs) && slices.Equal(dirs, names[:len(dirs)]) {
+				return dirs, nil
+			}
+		}
+	default:
+		return nil, fmt.Errorf("unknown ParentPackageMode %q; use auto or explicit", mode)
+	}
+	return nil, nil
 }
 
 func (j *job) pythonVersion() (string, error) {
@@ -92,23 +103,6 @@ func (j *job) pythonVersion() (string, error) {
 		return "", fmt.Errorf("cannot install for the runtime %q; name one such as python3.13", j.runtime())
 	}
 	return version, nil
-}
-
-// glibc returns the minor version of the C library beside a Python version on Lambda.
-func glibc(version string) int {
-	if minor, _ := strconv.Atoi(strings.TrimPrefix(version, "3.")); minor <= 11 {
-		return 26
-	}
-	return 34
-}
-
-// wheelPlatforms returns the tags of the wheels that Lambda can load, the best first.
-func (j *job) wheelPlatforms(version string) (tags []string) {
-	cpu := j.cpu("x86_64", "aarch64")
-	for minor := glibc(version); minor >= 5; minor-- {
-		tags = append(tags, fmt.Sprintf("manylinux_2_%d_%s", minor, cpu))
-	}
-	return append(tags, "manylinux2014_"+cpu, "manylinux2010_"+cpu, "manylinux1_"+cpu, "linux_"+cpu)
 }
 
 // interpreter returns a Python that has pip: the runtime's own version if it is
@@ -124,55 +118,4 @@ func (r *recipe) interpreter(ctx context.Context, version string) string {
 	}
 	r.fail(cmp.Or(ctx.Err(), missing("python3")))
 	return ""
-}
-
-// sitePackages returns what an installer wrote, without what ties it to this machine.
-func (s *site) sitePackages(ctx context.Context, version string) ([]archive.Entry, error) {
-	local := []string{"direct_url.json", "INSTALLER", "REQUESTED", "uv_cache.json", "uv_build.json"}
-	entries, err := s.job.gather(ctx, s.temp("out"), "", filter{names: []string{"__pycache__", "/.lock"}})
-	if err != nil {
-		return nil, err
-	}
-	isLocal := func(name string) bool {
-		return strings.HasSuffix(path.Dir(name), ".dist-info") && slices.Contains(local, path.Base(name))
-	}
-	entries = slices.DeleteFunc(entries, func(entry archive.Entry) bool { return isLocal(entry.Name) })
-	launcher := regexp.MustCompile(`\A#!(?:/bin/sh\n'''exec' .*\n' '''|.*python.*)\n`)
-	for i, entry := range entries {
-		metadata, script := strings.HasSuffix(path.Dir(entry.Name), ".dist-info"), path.Dir(entry.Name) == "bin"
-		if !script && (!metadata || path.Base(entry.Name) != "RECORD" && path.Base(entry.Name) != "WHEEL") {
-			continue
-		}
-		text, err := os.ReadFile(entry.Path)
-		if err != nil {
-			return nil, err
-		}
-		switch {
-		case script:
-			text = launcher.ReplaceAll(text, []byte("#!/usr/bin/env python3\n"))
-		case path.Base(entry.Name) == "WHEEL":
-			if !s.job.suits(string(text), version) {
-				return nil, fmt.Errorf("%s was compiled for this machine, not for python%s on Linux %s; build with --use-container", path.Dir(entry.Name), version, s.job.architecture())
-			}
-		default:
-			text = []byte(strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(string(text))), func(line string) bool {
-				name, _, _ := strings.Cut(line, ",")
-				return isLocal(name) || strings.HasPrefix(name, "../") || strings.HasPrefix(name, "bin/")
-			}), ""))
-		}
-		entries[i] = archive.Literal(entry.Name, text)
-		entries[i].Mode = entry.Mode
-	}
-	return entries, nil
-}
-
-// suits reports whether a WHEEL file has a tag that Lambda can load. An
-// installer checks what it downloads, but not what it compiles.
-func (j *job) suits(wheel, version string) bool {
-	tags := regexp.MustCompile(`(?m)^Tag: *\S+?-(\S+?)-(\S+)`).FindAllStringSubmatch(wheel, -1)
-	return len(tags) == 0 || slices.ContainsFunc(tags, func(tag []string) bool {
-		abi, platform := tag[1], tag[2]
-		return (abi == "none" || abi == "abi3" || abi == "cp"+strings.ReplaceAll(version, ".", "")) &&
-			(platform == "any" || strings.Contains(platform, "linux") && strings.HasSuffix(platform, j.cpu("x86_64", "aarch64")))
-	})
 }

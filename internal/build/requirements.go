@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -69,7 +70,7 @@ func (q *requirements) parse(ctx context.Context, dir, text string, list *[]requ
 		line = variable.ReplaceAllStringFunc(strings.TrimSpace(comment.ReplaceAllString(line, "")), func(name string) string {
 			value := os.Getenv(name[2 : len(name)-1])
 			q.secrets = append(q.secrets, value)
-			return pick(value != "", value, name)
+			return cmp.Or(value, name)
 		})
 		flag, value := "", line
 		if match := option.FindStringSubmatch(line); match != nil {
@@ -137,7 +138,7 @@ func (q *requirements) links(path string) {
 
 // content adds path, if it is a file. The key has its name and content, and not its place.
 func (q *requirements) content(path string) {
-	if entry, err := file(q.trace, path); err == nil {
+	if entry, err := entryOf(q.trace, path); err == nil {
 		q.note(q.take(filepath.Dir(path), []archive.Entry{entry}))
 	}
 }
@@ -160,7 +161,7 @@ func (q *requirements) project(ctx context.Context, path string) {
 
 // write writes the lines out for the copy at a site, and returns the arguments that name them.
 func (q *requirements) write(s *site) (args []string, err error) {
-	for flag, list := range map[string][]requirement{"-r": q.wanted, "-c": q.constraints} {
+	for flag, list := range map[string][]requirement{"--requirement": q.wanted, "--constraint": q.constraints} {
 		var text strings.Builder
 		for _, item := range list {
 			path := ""
@@ -172,7 +173,7 @@ func (q *requirements) write(s *site) (args []string, err error) {
 			text.WriteString(item.before + path + item.after + "\n")
 		}
 		if len(list) > 0 {
-			path := s.temp(pick(flag == "-r", "requirements.txt", "constraints.txt"))
+			path := s.temp(flag[2:] + "s.txt")
 			if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
 				return nil, err
 			}

@@ -19,6 +19,30 @@ type site struct {
 	scratch string
 }
 
+// onSite sets up a site with what r needs, and clears it after work.
+func (j *job) onSite(ctx context.Context, r *recipe, work func(*site) error) error {
+	if err := j.tools.acquire(ctx); err != nil {
+		return err
+	}
+	defer j.tools.release()
+	j.announce()
+
+	// It is outside the project, so that no tool finds a manifest above it.
+	scratch, err := os.MkdirTemp("", "skiff-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	s := &site{recipe: r}
+	if s.scratch, err = filepath.EvalSymlinks(scratch); err != nil {
+		return err
+	}
+	if err := s.stage(); err != nil {
+		return err
+	}
+	return work(s)
+}
+
 // at returns where the step finds a path of the project. The copy repeats each
 // file's whole path, so relative references between them hold.
 func (s *site) at(path string) string {

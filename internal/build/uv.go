@@ -14,7 +14,7 @@ import (
 func buildUV(ctx context.Context, j *job) (plan, error) {
 	manifest := j.manifest("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "requirements-prod.txt", "pyproject.toml")
 	if manifest == "" {
-		return j.python(ctx, nil, nil)
+		return j.pythonPlan(ctx, nil)
 	}
 	version, err := j.pythonVersion()
 	if err != nil {
@@ -37,8 +37,10 @@ func buildUV(ctx context.Context, j *job) (plan, error) {
 		needs = &requirements{recipe: r}
 		needs.parse(ctx, exported.Text[0], exported.Text[1], &needs.wanted)
 	}
-	if r.err != nil || !needs.installs {
-		return j.python(ctx, nil, r.err)
+	if r.err != nil {
+		return plan{}, r.err
+	} else if !needs.installs {
+		return j.pythonPlan(ctx, nil)
 	}
 	for _, settings := range j.above(r.trace, j.spec.Source, "pyproject.toml", "uv.toml") {
 		r.note(withoutPasswords(string(r.read(settings))))
@@ -57,7 +59,10 @@ func buildUV(ctx context.Context, j *job) (plan, error) {
 		}
 		return s.sitePackages(ctx, version)
 	})
-	return j.python(ctx, step, err)
+	if err != nil {
+		return plan{}, err
+	}
+	return j.pythonPlan(ctx, step)
 }
 
 // exportUV returns the folder of a project's lock file, and what that pins, as

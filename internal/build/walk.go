@@ -9,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"skiff/internal/archive"
 	"skiff/internal/build/cache"
@@ -79,7 +78,7 @@ func (w *walker) folder(ctx context.Context, dir, name string, chain []string) e
 		link := item.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0 // Windows junctions are irregular.
 		folder := item.IsDir() || link && isDir(file)
 		if w.filter.skips(entry.Name, folder) {
-			if item.Name() == ".env" && !folder && !w.filter.ignores(entry.Name) {
+			if item.Name() == ".env" && !folder && w.filter.user != nil && !w.filter.user.match(entry.Name, false).Ignored {
 				w.job.noteDotenv(file)
 			}
 			continue
@@ -138,37 +137,4 @@ func (w *walker) file(entry archive.Entry) error {
 		return tooLarge(w.entries)
 	}
 	return nil
-}
-
-// file returns the entry of one file, named for itself.
-func file(t *cache.Trace, path string) (archive.Entry, error) {
-	stamp, err := cache.Stat(path)
-	if err != nil {
-		t.Look(cache.Content, path)
-		return archive.Entry{}, err
-	}
-	entries := []archive.Entry{{Name: filepath.Base(path), Path: path, Mode: stamp.Mode, Size: stamp.Size}}
-	if !stamp.Mode.IsRegular() {
-		return entries[0], fmt.Errorf("%s is not a regular file", path)
-	}
-	err = t.Hash(entries, []cache.Stamp{stamp})
-	return entries[0], err
-}
-
-// prefixed returns entries as if they were in the folder prefix, which ends in a slash.
-func prefixed(prefix string, entries []archive.Entry) []archive.Entry {
-	entries = slices.Clone(entries)
-	for i := range entries {
-		entries[i].Name = prefix + entries[i].Name
-	}
-	return entries
-}
-
-// hasSuffix reports whether any of entries has a name with one of suffixes.
-func hasSuffix(entries []archive.Entry, suffixes ...string) bool {
-	return slices.ContainsFunc(entries, func(entry archive.Entry) bool { return endsIn(entry.Name, suffixes...) })
-}
-
-func endsIn(name string, suffixes ...string) bool {
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
