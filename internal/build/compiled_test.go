@@ -46,6 +46,9 @@ func TestGo(t *testing.T) {
 	_, _ = p.fails(spec, "main.go:1")
 }
 
+// quickJVM suits a JVM that lives for a few seconds.
+const quickJVM = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none"
+
 func javaSources() files {
 	return files{
 		"lib/src/main/java/Lib.java": `public class Lib { static String mark() { return "one"; } }`,
@@ -69,7 +72,7 @@ func TestMaven(t *testing.T) {
 	const parent = head + "<parent>" + id + "<artifactId>top</artifactId></parent>"
 	p := newProject(t, javaSources())
 	p.write(files{
-		".mvn/maven.config": "--offline\n-Dmaven.repo.local=" + repository + "\n", ".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+		".mvn/maven.config": "--offline\n-Dmaven.repo.local=" + repository + "\n", ".mvn/jvm.config": quickJVM,
 		"pom.xml": head + id + "<artifactId>top</artifactId><packaging>pom</packaging><modules><module>lib</module><module>fn</module></modules>" +
 			"<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>" +
 			"<build><pluginManagement><plugins>" + plugins + "</plugins></pluginManagement></build></project>",
@@ -91,9 +94,8 @@ func TestGradle(t *testing.T) {
 	p := newProject(t, javaSources())
 	const plugin = "plugins { id 'java' }\ntasks.compileJava.options.release = 11\n"
 	p.write(files{
-		// These settings let it run in one short-lived JVM.
-		"gradlew":           "#!/bin/sh\nGRADLE_OPTS='-Xmx512m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xshare:auto' exec gradle \"$@\"",
-		"gradle.properties": "org.gradle.daemon=false\norg.gradle.internal.instrumentation.agent=false", "settings.gradle": "include 'lib', 'fn'",
+		"gradlew":           "#!/bin/sh\nJAVA_TOOL_OPTIONS='" + quickJVM + `' exec gradle "$@"`,
+		"gradle.properties": "org.gradle.daemon=false\norg.gradle.jvmargs=" + quickJVM, "settings.gradle": "include 'lib', 'fn'",
 		"lib/build.gradle": plugin, "lib/src/main/resources/bulk": bulk(3 * sizeable),
 		"fn/build.gradle": plugin + "dependencies { implementation project(':lib') }",
 	})

@@ -10,8 +10,8 @@ import (
 	"skiff/internal/archive"
 )
 
-func bundled(source, properties string) Spec {
-	return function(source, "nodejs22.x", `"BuildMethod": "esbuild", "BuildProperties": {`+properties+"}")
+func bundled(properties string) Spec {
+	return function("fn", "nodejs22.x", `"BuildMethod": "esbuild", "BuildProperties": {`+properties+"}")
 }
 
 func TestBundleFollowsItsInputs(t *testing.T) {
@@ -34,7 +34,7 @@ func TestBundleFollowsItsInputs(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, test.before)
 			p.write(files{"fn/app.ts": "export { mark as handler } from '" + test.from + "'"})
-			spec := bundled("fn", "")
+			spec := bundled("")
 			result := p.build(spec)
 			p.write(files{"fn/unrelated.ts": ""})
 			p.idle(spec, result)
@@ -52,7 +52,7 @@ func TestBundleFollowsItsInputs(t *testing.T) {
 func TestFailedBundleWatchesWhatIsMissing(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{"fn/app.ts": "import '../shared/late'; import '../broken'", "broken.ts": "const = "})
-	result, _ := p.fails(bundled("fn", ""), "../shared/late", "broken.ts:1")
+	result, _ := p.fails(bundled(""), "../shared/late", "broken.ts:1")
 	p.watches(result, "shared/late.ts", "broken.ts", "fn/app.ts")
 }
 
@@ -72,7 +72,7 @@ func TestBundleProperties(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, files{"fn/src/app.ts": "export const handler = () => 1", "fn/top.js": "export const handler = () => WORD"})
-			spec := bundled("fn", test.properties)
+			spec := bundled(test.properties)
 			spec.Handler, spec.NodeOptions = test.handler, test.options
 			result := p.build(spec)
 			names := strings.Fields(test.names)
@@ -83,7 +83,7 @@ func TestBundleProperties(t *testing.T) {
 			}
 		})
 	}
-	_, _ = newProject(t, files{"fn/app.ts": ""}).fails(bundled("fn", `"Minfy": true`), "BuildProperties", "--minfy")
+	_, _ = newProject(t, files{"fn/app.ts": ""}).fails(bundled(`"Minfy": true`), "BuildProperties", "--minfy")
 }
 
 func TestBundleInstallsAwayFromTheSource(t *testing.T) {
@@ -94,7 +94,7 @@ func TestBundleInstallsAwayFromTheSource(t *testing.T) {
 		"fn/package.json": `{"dependencies": {"dep": "file:../dep.tgz"}}`, "fn/node_modules/dep/index.js": "module.exports = 'stale'",
 		"fn/app.ts": "import dep from 'dep'; export const handler = () => dep",
 	})
-	spec := bundled("fn", `"Minify": false, "Sourcemap": true`)
+	spec := bundled(`"Minify": false, "Sourcemap": true`)
 	result := p.build(spec)
 	p.prints(result, "installed", callNode()...)
 	p.idle(spec, result)
@@ -119,7 +119,7 @@ func TestWorkspaceInstallFollowsItsManifests(t *testing.T) {
 	t.Parallel()
 	needs(t, "npm")
 	p := newProject(t, files{"fn/package.json": `{"name": "fn"}`, "fn/app.ts": "import dep from 'dep'; export const handler = () => dep"})
-	spec := bundled("fn", "")
+	spec := bundled("")
 	for _, version := range []string{"1.0.0", "2.0.0"} {
 		p.write(files{
 			version + ".tgz": npmPackage(t, "dep", version, "module.exports = '"+version+"'"),

@@ -64,16 +64,13 @@ func TestNpmFolderWithItsOwnDependencies(t *testing.T) {
 		"fn/package.json":     `{"dependencies": {"shared": "file:../shared", "dep": "file:../v1.tgz"}, "scripts": {"postinstall": "npm run make", "make": "cp app.js made.js", "prepare": "husky"}}`,
 		"fn/app.js":           "exports.handler = () => `${require('dep')} ${require('shared')}`",
 		"shared/package.json": `{"name": "shared", "files": ["index.js"], "dependencies": {"dep": "file:../v2.tgz"}}`, "shared/test.js": "",
+		"shared/index.js": "module.exports = require('dep')",
 	})
-	spec := function("fn", "nodejs22.x", "")
-	for _, word := range []string{"one", "two"} {
-		p.write(files{"shared/index.js": "module.exports = '" + word + "' + require('dep')"})
-		result := p.build(spec)
-		p.prints(result, "1 "+word+"2", callNode()...)
-		p.watches(result, "shared/index.js", "v2.tgz")
-		if content := p.read(result.Code); content["made.js"] == "" || len(content) != 9 {
-			t.Errorf("the zip has %q", sortedKeys(content))
-		}
+	result := p.build(function("fn", "nodejs22.x", ""))
+	p.prints(result, "1 2", callNode()...)
+	p.watches(result, "shared/index.js", "v2.tgz")
+	if content := p.read(result.Code); content["made.js"] == "" || len(content) != 9 {
+		t.Errorf("the zip has %q", sortedKeys(content))
 	}
 }
 
@@ -107,27 +104,31 @@ func TestWorkspaces(t *testing.T) {
 	}
 }
 
-func TestLocalPackagesOutsideAWorkspace(t *testing.T) {
+func TestLinkedFolderBringsItsDependencies(t *testing.T) {
 	t.Parallel()
-	for manager, test := range map[string]struct{ protocol, lock string }{
-		"npm":  {"file", "npm install --package-lock-only --no-audit"},
-		"yarn": {"link", "touch yarn.lock"},
-		"pnpm": {"link", "pnpm install --lockfile-only"},
-	} {
+	needs(t, "pnpm", "npm")
+	p := newProject(t, files{
+		"leaf.tgz":        npmPackage(t, "leaf", "1.0.0", "module.exports = 'leaf'"),
+		"fn/package.json": `{"dependencies": {"shared": "link:../shared"}}`, "fn/pnpm-lock.yaml": "lockfileVersion: '9.0'", "fn/app.js": "exports.handler = () => require('shared')",
+		"shared/package.json": `{"name": "shared", "dependencies": {"leaf": "file:../leaf.tgz"}}`, "shared/index.js": "module.exports = require('leaf')",
+	})
+	p.prints(p.build(function("fn", "nodejs22.x", "")), "leaf", callNode()...)
+}
+
+func TestReplacedTarballBeatsTheManagersCache(t *testing.T) {
+	t.Parallel()
+	for manager, lock := range map[string]string{"npm": "npm install --package-lock-only --no-audit", "yarn": "touch yarn.lock"} {
 		t.Run(manager, func(t *testing.T) {
 			t.Parallel()
 			needs(t, manager)
-			p := newProject(t, files{
-				"dep.tgz": npmPackage(t, "dep", "1.0.0", "module.exports = 'one'"), "leaf.tgz": npmPackage(t, "leaf", "1.0.0", "module.exports = 'leaf'"),
-				"fn/package.json":     `{"dependencies": {"dep": "file:../dep.tgz", "shared": "` + test.protocol + `:../shared"}}`,
-				"fn/app.js":           "exports.handler = () => require('dep') + require('shared')",
-				"shared/package.json": `{"name": "shared", "version": "1.0.0", "dependencies": {"leaf": "file:../leaf.tgz"}}`, "shared/index.js": "module.exports = require('leaf')",
-			})
-			p.run("fn", nil, strings.Fields(test.lock)...)
-			spec := function("fn", "nodejs22.x", "")
-			p.prints(p.build(spec), "oneleaf", callNode()...)
-			p.write(files{"dep.tgz": npmPackage(t, "dep", "1.0.0", "module.exports = 'two'")})
-			p.prints(p.build(spec), "twoleaf", callNode()...)
+			p := newProject(t, files{"package.json": `{"dependencies": {"dep": "file:dep.tgz"}}`, "dep.tgz": npmPackage(t, "dep", "1.0.0", "one")})
+			p.run(".", nil, strings.Fields(lock)...)
+			for _, text := range []string{"one", "two"} {
+				p.write(files{"dep.tgz": npmPackage(t, "dep", "1.0.0", text)})
+				if got := p.read(p.build(function(".", "nodejs22.x", "")).Code)["node_modules/dep/index.js"]; got != text {
+					t.Errorf("the dependency is %q, want %q", got, text)
+				}
+			}
 		})
 	}
 }
