@@ -39,7 +39,7 @@ func TestPolicy(t *testing.T) {
 		for _, match := range call.FindAllStringSubmatch(string(source), -1) {
 			if service, ok := services[match[1]]; ok {
 				needed = append(needed, awsclient.Action(service, match[2]))
-			} else if match[1] != "transfermanager" {
+			} else if match[1] != "transfermanager" && match[1] != "types" {
 				t.Errorf("%s calls %s, a service that this test does not know", path, match[1])
 			}
 		}

@@ -58,6 +58,12 @@ func TestScripts(t *testing.T) {
 	maps.Copy(all, directCommands())
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", Cmds: all, RequireExplicitExec: true,
+		Condition: func(name string) (bool, error) { // [ci] is where nothing may be skipped
+			if name != "ci" {
+				return false, fmt.Errorf("unknown condition %s", name)
+			}
+			return os.Getenv("CI") != "", nil
+		},
 		Setup: func(env *testscript.Env) error {
 			cloud, err := sandbox.Open("")
 			if err != nil {

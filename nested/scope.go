@@ -2,7 +2,6 @@ package nested
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -22,36 +21,34 @@ func (s *Stack) Scope(lookup Lookup) template.Scope { return s.scope(lookup, 0) 
 
 func (s *Stack) scope(lookup Lookup, hops int) template.Scope {
 	return template.Scope{Template: s.Template, Lookup: func(name, attribute string) (*template.Node, error) {
-		source, value := s.source(name, attribute)
-		if source == nil {
-			return lookup(s, name, attribute)
-		}
 		if hops > maxHops {
 			return nil, fmt.Errorf("%s depends on itself", name)
 		}
-		p, isParameter := s.Template.Parameter(name)
-		if !isParameter {
-			return source.scope(lookup, hops+1).Evaluate(value)
+		if child, value := s.output(name, attribute); child != nil {
+			return child.scope(lookup, hops+1).Evaluate(value)
 		}
-		if p.FromSSM() {
+		p, isParameter := s.Template.Parameter(name)
+		if !isParameter || s.Parent == nil || p.FromSSM() {
 			return lookup(s, name, attribute)
 		}
-		text, err := s.argument(lookup, p, hops+1)
-		if err != nil {
-			return nil, err
+		parent := s.Parent.scope(lookup, hops+1)
+		value, err := parent.Evaluate(s.passed(parent, name))
+		if value = cmp.Or(value, p.Default); err != nil || value == nil {
+			return nil, cmp.Or(err, fmt.Errorf("parameter %s of %s has no value", name, s.Path))
 		}
-		return p.Value(text), nil
+		var items []string
+		for _, item := range value.Items {
+			items = append(items, item.Text)
+		}
+		return p.Value(value.Text + strings.Join(items, ",")), nil
 	}}
 }
 
-// source returns the expression behind a name, if another stack holds it.
-func (s *Stack) source(name, attribute string) (*Stack, *template.Node) {
-	if _, ok := s.Template.Parameter(name); ok && s.Parent != nil {
-		return s.Parent, s.Parent.Template.Root.Get("Resources", s.ID(), "Properties", "Parameters", name)
-	}
-	if output, ok := strings.CutPrefix(attribute, "Outputs."); ok {
-		if child := s.Child(name); child != nil && child.Template != nil {
-			if value := child.Template.Root.Get("Outputs", output, "Value"); value != nil {
+// output returns the expression behind Child.Outputs.Name, if it can be read.
+func (s *Stack) output(id, attribute string) (*Stack, *template.Node) {
+	if name, ok := strings.CutPrefix(attribute, "Outputs."); ok {
+		if child := s.Child(id); child != nil && child.Template != nil {
+			if value := child.Template.Root.Get("Outputs", name, "Value"); value != nil {
 				return child, value
 			}
 		}
@@ -59,35 +56,20 @@ func (s *Stack) source(name, attribute string) (*Stack, *template.Node) {
 	return nil, nil
 }
 
-// Argument returns the text that a nested stack's parameter is given: what
-// its parent passes, or else its default.
-func (s *Stack) Argument(lookup Lookup, p template.Parameter) (string, error) {
-	return s.argument(lookup, p, 0)
-}
-
-func (s *Stack) argument(lookup Lookup, p template.Parameter, hops int) (string, error) {
-	passed := s.Parent.Template.Root.Get("Resources", s.ID(), "Properties", "Parameters")
-	parent := s.Parent.scope(lookup, hops)
-	passed, err := parent.Choose(passed)
-	if err != nil {
-		return "", err
+// passed returns the expression that the parent gives a parameter. If that
+// cannot be told apart, it returns all that the parent gives.
+func (s *Stack) passed(parent template.Scope, name string) *template.Node {
+	all := s.Parent.Template.Root.Get("Resources", s.ID(), "Properties", "Parameters")
+	chosen, err := parent.Choose(all)
+	if err != nil || chosen.Get("Fn::Transform") != nil {
+		return all
 	}
-	if passed.Get("Fn::Transform") != nil {
-		return "", errors.New("only CloudFormation can evaluate Fn::Transform")
-	}
-	value, err := parent.Evaluate(passed.Get(p.Name))
-	if value = cmp.Or(value, p.Default); err != nil || value == nil {
-		return "", cmp.Or(err, fmt.Errorf("parameter %s of %s has no value", p.Name, s.Path))
-	}
-	items := []string{}
-	for _, item := range value.Items {
-		items = append(items, item.Text)
-	}
-	return value.Text + strings.Join(items, ","), nil
+	return chosen.Get(name)
 }
 
 // Sources returns the paths of the resources and root parameters that a value
-// in the stack's template comes from, in whichever stack they are.
+// in the stack's template comes from, in whichever stack they are. The use of
+// an attribute adds a second path, such as Child/Fn.Arn.
 func (s *Stack) Sources(lookup Lookup, value *template.Node) []string {
 	return s.sources(lookup, value, map[*template.Node]bool{})
 }
@@ -95,9 +77,16 @@ func (s *Stack) Sources(lookup Lookup, value *template.Node) []string {
 func (s *Stack) sources(lookup Lookup, value *template.Node, followed map[*template.Node]bool) []string {
 	var paths []string
 	for _, ref := range s.Scope(lookup).References(value) {
-		if source, expression := s.source(ref.Name, ref.Attribute); source == nil {
-			paths = append(paths, Join(s.Path, ref.Name))
-		} else if !followed[expression] {
+		source, expression := s.output(ref.Name, ref.Attribute)
+		if _, isParameter := s.Template.Parameter(ref.Name); isParameter && s.Parent != nil {
+			source, expression = s.Parent, s.passed(s.Parent.Scope(lookup), ref.Name)
+		}
+		switch path := Join(s.Path, ref.Name); {
+		case source == nil && ref.Attribute != "":
+			paths = append(paths, path, path+"."+ref.Attribute)
+		case source == nil:
+			paths = append(paths, path)
+		case !followed[expression]:
 			followed[expression] = true
 			paths = append(paths, source.sources(lookup, expression, followed)...)
 		}

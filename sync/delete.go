@@ -34,7 +34,7 @@ func (e *Executor) Delete(ctx context.Context) error {
 	if err := e.confirm(ctx, fmt.Sprintf("this deletes stack %s in account %s, %s, with all that it holds", name, found.account.ID, found.account.Region)); err != nil {
 		return err
 	}
-	r := &round{Executor: e, remote: found}
+	r := &round{Executor: e, remote: found, wait: waitForStack}
 	defer r.release(ctx)
 	if found.folder.Bucket != "" {
 		if _, err := r.lock(ctx, cancel); err != nil {

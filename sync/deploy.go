@@ -34,6 +34,11 @@ func (r *round) deploy(ctx context.Context, d *decision) (*decision, error) {
 	stack, err := r.stacks.Deploy(ctx, before.stack, request)
 	if failure := (*deploy.Failure)(nil); errors.As(err, &failure) {
 		failure.Locate = r.project.Locate
+		if known := before.state.Record().Deploy; failure.Stack.Complete() { // it was rolled back, so what was known holds again
+			known.Changed = failure.Stack.Changed
+			before.state.Bind(failure.Stack.ID, known.Changed)
+			r.record(ctx, func(record *state.Record) { record.Deploy = known })
+		}
 	}
 	if end("", err); err != nil {
 		return nil, err
@@ -41,11 +46,10 @@ func (r *round) deploy(ctx context.Context, d *decision) (*decision, error) {
 	r.result.Deployed, r.first, r.only = true, false, nil
 
 	before.state.Bind(stack.ID, stack.Changed)
-	r.remote = &remote{
+	r.cloud, r.remote = nil, &remote{
 		stack: stack, deployed: nested.Read(ctx, r.stacks, stack.ID),
-		account: before.account, folder: before.folder, state: before.state, at: time.Now(),
+		account: before.account, folder: before.folder, state: before.state,
 	}
-	r.cloud = r.newCloud(r.remote)
 	after, err := r.plan(ctx, d.flows)
 	if err != nil {
 		return nil, err

@@ -53,11 +53,7 @@ func (r *round) lock(ctx context.Context, lost func(error)) (stale bool, err err
 			return false, err
 		}
 	}
-	if r.remote, err = r.observe(ctx, waitForStack); err != nil {
-		return false, err
-	}
-	r.cloud, r.only = r.newCloud(r.remote), nil
-	return true, r.remote.unusable()
+	return true, r.look(ctx)
 }
 
 func (r *round) release(ctx context.Context) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"skiff/internal/archive"
 	"skiff/internal/flow"
@@ -28,8 +27,10 @@ func (e *Executor) prepare(ctx context.Context, wait patience) (*round, error) {
 		if err != nil {
 			return nil, err
 		}
-		cloud := e.newCloud(found)
-		go cloud.Observe(ctx, r.world(found, p.Assemble(nil))) // so that the plan finds its reads made
+		// So that the plan finds its reads made. Those of direct resources need the record.
+		cloud, early := e.newCloud(found), r.world(found, p.Assemble(nil), nil)
+		early.SkipDirect = true
+		go cloud.Observe(ctx, early)
 		return cloud, nil
 	})
 	known := func(key string) (digest archive.Digest, ok bool) {
@@ -96,7 +97,7 @@ func (e *Executor) load(ctx context.Context, observed func() (*remote, error)) (
 			if unreachable = cmp.Or(unreachable, err); err != nil {
 				return false
 			}
-			return strings.Contains(r.deployed.At(s.Path).Written("Resources", id, "Properties", "Layers").String(), `"`+project.DependencyLayer)
+			return project.HasDependencyLayer(r.deployed.At(s.Path).Written("Resources", id, "Properties", "Layers"))
 		},
 	})
 	if err = cmp.Or(unreachable, err); err != nil {

@@ -99,6 +99,11 @@ func (r *remote) unusable() error {
 	return nil
 }
 
+// recordLost reports whether a stack with no record names artifacts that skiff put in its folder.
+func (r *remote) recordLost() bool {
+	return !r.state.Synced() && strings.Contains(r.deployed.Written().String(), r.folder.Prefix+"/")
+}
+
 // locate finds the account, in the stack's ARN if there is a stack.
 func (e *Executor) locate(ctx context.Context, stack *deploy.Stack) (account deploy.Account, s3Host string, err error) {
 	var owned string

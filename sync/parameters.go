@@ -3,9 +3,9 @@ package sync
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 
+	"skiff/internal/deploy"
 	"skiff/internal/state"
 	"skiff/template"
 )
@@ -20,11 +20,6 @@ type argument struct {
 
 const mask = "****"
 
-var notASCII = regexp.MustCompile(`[^\x00-\x7f]`)
-
-// asRead returns text as CloudFormation may read it back.
-func asRead(text string) string { return notASCII.ReplaceAllString(text, "?") }
-
 // argument returns a parameter's effective value. One that is not overridden
 // keeps the stack's, unless that was the default: then it follows the default.
 func (r *remote) argument(t *template.Template, p template.Parameter, overrides map[string]string) (argument, error) {
@@ -34,7 +29,11 @@ func (r *remote) argument(t *template.Template, p template.Parameter, overrides 
 	if r.stack.Created() {
 		if current, ok := r.stack.Parameters[p.Name]; ok {
 			old := r.deployed.Written("Parameters", p.Name, "Default")
-			if p.Default == nil || old == nil || p.Default.Equal(old) || !r.holdsDefault(p.Name, old) {
+			newDefault := p.Default != nil && old != nil && old.Text != p.Default.Text && (current != mask || old.Text != deploy.AsRead(p.Default.Text))
+			if newDefault && current == mask && !r.hasSecret(p.Name) {
+				return argument{}, fmt.Errorf("%s: secret parameter %s has a new Default, and nothing shows whether the stack has the old one; pass --parameter-overrides %[2]s=VALUE once", t.Position(p.Node), p.Name)
+			}
+			if !newDefault || !r.holdsDefault(p.Name, old) {
 				return argument{p, current, true, current == mask}, nil
 			}
 		}
@@ -60,16 +59,21 @@ func (r *remote) holdsDefault(name string, old *template.Node) bool {
 	}
 	a, aErr := strconv.ParseFloat(current, 64)
 	b, bErr := strconv.ParseFloat(old.Text, 64)
-	return asRead(current) == asRead(old.Text) || old.Is(template.Number) && aErr == nil && bErr == nil && a == b
+	return deploy.AsRead(current) == deploy.AsRead(old.Text) || old.Is(template.Number) && aErr == nil && bErr == nil && a == b
 }
 
 // holds reports whether the stack is known to have a value for a parameter.
 func (r *remote) holds(name, value string) bool {
 	current := r.stack.Parameters[name]
-	if current == mask || current != value && current == asRead(value) {
+	if current == mask || current != value && current == deploy.AsRead(value) {
 		return r.isSecret(name, value)
 	}
 	return current == value
+}
+
+func (r *remote) hasSecret(name string) bool {
+	_, ok := r.state.Record().Deploy.Secrets[name]
+	return ok
 }
 
 func (r *remote) isSecret(name, value string) bool {
@@ -88,7 +92,7 @@ func (r *remote) hashes(arguments []argument) (hashes map[string]state.Secret) {
 	for _, a := range arguments {
 		if hash, ok := before[a.Name]; ok && (a.kept || r.isSecret(a.Name, a.value)) {
 			state.Set(&hashes, a.Name, hash)
-		} else if !a.masked && (a.NoEcho || !a.kept && asRead(a.value) != a.value) {
+		} else if !a.masked && (a.NoEcho || !a.kept && deploy.AsRead(a.value) != a.value) {
 			state.Set(&hashes, a.Name, state.NewSecret(a.value))
 		}
 	}

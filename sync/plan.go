@@ -33,6 +33,7 @@ type decision struct {
 	deploy    []reason
 	flows     *flow.Plan
 	left      []reason
+	failed    []reason // what a filter asked for, and cannot be done
 	notes     []reason
 	arguments []argument
 	unseen    []archive.Digest // after a deploy: how its templates read back
@@ -55,11 +56,15 @@ func decide(f facts) (d *decision, err error) {
 		return nil, err
 	}
 	compared := f.compare()
+	if compared.unreachable != nil {
+		return nil, compared.unreachable
+	}
 	if d.flows, err = f.snapshot.Plan(compared.swapping); err != nil {
 		return nil, err
 	}
 	if f.snapshot.Before != nil { // a sync deploys once, so only doubt is left to report
 		d.deploy, d.unseen = slices.Concat(d.flows.Deploy, compared.unlisted), compared.digests
+		d.notes = slices.Concat(d.flows.Notes, d.flows.Drift)
 		return d, nil
 	}
 	d.deploy = f.status()
@@ -71,8 +76,16 @@ func decide(f facts) (d *decision, err error) {
 	if err := f.narrow(d); err != nil {
 		return nil, err
 	}
-	if len(d.deploy) == 0 {
-		d.notes = append(d.notes, d.flows.Notes...)
+	if f.Filter.narrows() {
+		d.failed = slices.Concat(compared.unlisted, d.flows.Unread)
+		for _, r := range d.flows.Deploy {
+			if slices.Contains(f.Filter.Resources, r.Resource) && !slices.Contains(d.failed, r) {
+				d.failed = append(d.failed, reason{Resource: r.Resource, What: r.What + `; run "skiff sync" without --code`})
+			}
+		}
+	}
+	if d.notes = append(d.notes, d.flows.Notes...); len(d.deploy) == 0 { // else the deploy may be the difference
+		d.notes = append(d.notes, d.flows.Drift...)
 	}
 	return d, nil
 }

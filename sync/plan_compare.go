@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"skiff/internal/archive"
+	"skiff/internal/awsclient"
 	"skiff/internal/project"
 	"skiff/nested"
 	"skiff/sanitize"
@@ -13,10 +14,11 @@ import (
 
 // A comparison is how the local templates differ from the deployed ones.
 type comparison struct {
-	reasons  []reason
-	unlisted []reason         // stacks whose resources could not be read
-	digests  []archive.Digest // one for each difference
-	swapping bool             // flows can apply every difference
+	reasons     []reason
+	unlisted    []reason         // stacks whose resources could not be read
+	digests     []archive.Digest // one for each difference
+	unreachable error            // which is no reason to deploy
+	swapping    bool             // flows can apply every difference
 }
 
 func (f facts) compare() (c comparison) {
@@ -32,6 +34,9 @@ func (f facts) compare() (c comparison) {
 			if s.Parent != nil && f.deployed.At(s.Parent.Path).Written("Resources", s.ID()) != nil && f.wantedStack(s) {
 				doubts = append(doubts, reason{Resource: s.Path, What: "is not in the stack"})
 			}
+			continue
+		case awsclient.Unreachable(twin.Err):
+			c.unreachable = twin.Err
 			continue
 		case twin.Err != nil:
 			doubts = append(doubts, reason{Resource: s.Path, What: "the deployed stack could not be read: " + twin.Err.Error()})

@@ -17,6 +17,8 @@ func (f facts) settings(arguments []argument) (reasons, notes []reason) {
 	for _, a := range arguments {
 		current, has := f.stack.Parameters[a.Name]
 		switch {
+		case a.kept && f.deployed.Template == nil && a.Default != nil && a.Default.Text != current:
+			notes = append(notes, reason{What: "parameter " + a.Name + " keeps its value, since the deployed Default could not be read; pass it to be sure"})
 		case !has || a.kept || f.holds(a.Name, a.value): // a new parameter shows in the template
 		case a.NoEcho || current == mask:
 			reasons = append(reasons, reason{What: "secret parameter " + a.Name + " changed, or is not on record"})
@@ -27,8 +29,8 @@ func (f facts) settings(arguments []argument) (reasons, notes []reason) {
 	for _, value := range f.ssm {
 		r := reason{Resource: value.stack, What: "the SSM value of parameter " + value.parameter.Name}
 		switch {
-		case value.missing: // a deploy could only fail
-			r.What += " does not exist"
+		case value.untracked != "":
+			r.What += " " + value.untracked
 			notes = append(notes, r)
 		case value.err != nil:
 			r.What += " could not be read: " + value.err.Error()

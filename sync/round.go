@@ -29,19 +29,29 @@ type round struct {
 	only map[string]bool
 
 	remote *remote     // nil to observe anew
-	cloud  *flow.Cloud // nil if remote is from an earlier round, and has to be checked
+	cloud  *flow.Cloud // nil if the stack may have changed since remote was read
 	lease  *state.Lease
 	result telemetry.Result
 }
 
-func (r *round) world(found *remote, assembly *project.Assembly) *flow.World {
+func (r *round) world(found *remote, assembly *project.Assembly, only map[string]bool) *flow.World {
 	return &flow.World{
 		Assembly: assembly, Deployed: found.deployed, Lookup: found.lookup(r.options), Hotswap: r.options.Policy.Hotswap,
-		Narrowed: r.options.Filter.narrows(), SkipDirect: r.only != nil,
+		Narrowed: r.options.Filter.narrows(), SkipDirect: only != nil,
 		Select: func(s *nested.Stack, resource template.Resource) bool {
-			return r.options.Filter.selects(s, resource) && (r.only == nil || r.only[nested.Join(s.Path, resource.ID)])
+			return r.options.Filter.selects(s, resource) && (only == nil || only[nested.Join(s.Path, resource.ID)])
 		},
 	}
+}
+
+// look observes the stack anew, and all of it.
+func (r *round) look(ctx context.Context) error {
+	found, err := r.observe(ctx, r.wait)
+	if err != nil {
+		return err
+	}
+	r.remote, r.cloud, r.only = found, r.newCloud(found), nil
+	return found.unusable()
 }
 
 // plan observes what it has not yet, and decides. After a deploy, before is
@@ -49,32 +59,38 @@ func (r *round) world(found *remote, assembly *project.Assembly) *flow.World {
 func (r *round) plan(ctx context.Context, before *flow.Plan) (*decision, error) {
 	const shelfLife = 15 * time.Second // of reads made before a long build
 	unchanged := func() (bool, error) { return true, nil }
-	if r.remote == nil || r.cloud != nil && before == nil && time.Since(r.remote.at) > shelfLife {
-		found, err := r.observe(ctx, r.wait)
-		if err != nil {
-			return nil, err
-		}
-		r.remote, r.cloud, r.only = found, r.newCloud(found), nil
-	} else if found := r.remote; r.cloud == nil {
+	if found := r.remote; found != nil && r.cloud == nil {
 		r.cloud, found.at = r.newCloud(found), time.Now()
 		unchanged = start(func() (bool, error) { return r.sameStack(ctx, found) })
+	} else if found == nil || time.Since(found.at) > shelfLife {
+		if err := r.look(ctx); err != nil {
+			return nil, err
+		}
 	}
 	found, assembly := r.remote, r.project.Assemble(r.outputs)
 	if err := found.unusable(); err != nil {
 		return nil, err
 	}
 	ssm := start(func() ([]*ssmValue, error) { return r.observeSSM(ctx, assembly.Root, found), nil })
-	world := r.world(found, assembly)
-	world.Record, world.Before = found.state.Record(), before
+	world := r.world(found, assembly, r.only)
+	world.Record, world.RecordLost, world.Before = found.state.Record(), found.recordLost(), before
+	if before != nil {
+		world.RecordLost = before.RecordLost
+	}
 	f := facts{Options: r.options, remote: found, snapshot: r.cloud.Observe(ctx, world), now: time.Now(), first: r.first}
 	f.ssm, _ = ssm()
-	if same, err := unchanged(); err != nil || ctx.Err() != nil {
+	switch same, err := unchanged(); {
+	case err != nil || ctx.Err() != nil:
 		return nil, cmp.Or(context.Cause(ctx), err)
-	} else if !same {
-		r.remote = nil
+	case !same:
+		return nil, fmt.Errorf("the stack: %w", awsclient.ErrChanged)
+	}
+	d, err := decide(f)
+	if err == nil && r.only != nil && len(d.deploy) > 0 { // a deploy touches everything, so it needs the whole picture
+		r.only = nil
 		return r.plan(ctx, before)
 	}
-	return decide(f)
+	return d, err
 }
 
 func (e *Executor) sameStack(ctx context.Context, found *remote) (bool, error) {
@@ -110,6 +126,8 @@ func (r *round) sync(ctx context.Context) (telemetry.Result, error) {
 	}
 }
 
+var errNotLive = errors.New("still not live after the deploy")
+
 func (r *round) apply(ctx context.Context, abort context.CancelCauseFunc, contended bool) error {
 	d, err := r.plan(ctx, nil)
 	if err != nil {
@@ -133,6 +151,7 @@ func (r *round) apply(ctx context.Context, abort context.CancelCauseFunc, conten
 		if d, err = r.deploy(ctx, d); err != nil {
 			return err
 		}
+		r.tell(d)
 		err = r.push(ctx, d)
 	} else {
 		end := r.events.Start(telemetry.SkipInfraSyncExecute, "")
@@ -144,7 +163,10 @@ func (r *round) apply(ctx context.Context, abort context.CancelCauseFunc, conten
 		}
 	}
 	for _, doubt := range d.deploy {
-		err = errors.Join(err, fmt.Errorf("still not live after the deploy: %s", doubt))
+		err = errors.Join(err, fmt.Errorf("%w: %s", errNotLive, doubt))
+	}
+	for _, failure := range d.failed {
+		err = errors.Join(err, errors.New(failure.String()))
 	}
 	r.result.Left, r.result.Outputs = d.left, r.remote.outputs(r.project.Root, d.flows.Lookup)
 	return err

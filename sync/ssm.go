@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -18,7 +19,7 @@ type ssmValue struct {
 	stack             string
 	parameter         template.Parameter
 	deployed, current string
-	missing           bool
+	untracked         string // why a deploy would not help
 	err               error
 }
 
@@ -43,10 +44,17 @@ func (e *Executor) observeSSM(ctx context.Context, root *nested.Stack, r *remote
 					stack, value.err = e.stacks.Describe(ctx, twin.ID)
 				}
 				// A new name, or a new parameter, is a difference of its own.
-				if stack != nil && stack.Parameters[p.Name] != "" {
-					value.deployed = stack.Resolved[p.Name]
-					value.current, value.err = e.readSSM(ctx, stack.Parameters[p.Name])
-					value.missing = awsclient.Is(value.err, "ParameterNotFound")
+				if stack == nil || stack.Parameters[p.Name] == "" {
+					return
+				}
+				name := stack.Parameters[p.Name]
+				if given := cmp.Or(e.options.Parameters[p.Name], p.Default.Scalar()); name == mask && s.Parent == nil && r.isSecret(p.Name, given) {
+					name = given
+				}
+				if value.deployed = stack.Resolved[p.Name]; name == mask || value.deployed == mask {
+					value.untracked = "is secret, and cannot be compared"
+				} else if value.current, value.err = e.readSSM(ctx, name); awsclient.Is(value.err, "ParameterNotFound") {
+					value.untracked = "does not exist"
 				}
 			})
 		}

@@ -138,7 +138,7 @@ func (w *watcher) round(ctx context.Context, r *round, again bool) error {
 	r.closeBuilder()
 	w.last, w.tried, w.clean = r, assembly, err == nil && len(result.Left) == 0
 	w.first = w.first && !w.clean && !result.Deployed
-	if failure := (*deploy.Failure)(nil); err != nil && (result.Deployed || errors.As(err, &failure)) {
+	if errors.Is(err, errNotLive) || errors.As(err, new(*deploy.Failure)) {
 		err = watch.Lasting{Err: err}
 	}
 	w.failed = err

@@ -2,7 +2,6 @@ package template
 
 import (
 	"fmt"
-	"slices"
 )
 
 // Holds reports whether the named condition is true. The empty name always holds.
@@ -14,11 +13,20 @@ func (s Scope) Holds(condition string) (bool, error) {
 	if definition == nil {
 		return false, fmt.Errorf("%s: there is no condition %s", s.Template.Name, condition)
 	}
-	if slices.Contains(s.conditions, condition) {
-		return false, fmt.Errorf("%s: condition %s depends on itself", s.Template.Position(definition), condition)
+	if s.conditions == nil {
+		s.conditions = map[string]outcome{}
 	}
-	s.conditions = append(slices.Clip(s.conditions), condition)
-	return s.truth(definition)
+	if _, met := s.conditions[condition]; !met {
+		s.conditions[condition] = outcome{err: fmt.Errorf("%s: condition %s depends on itself", s.Template.Position(definition), condition)}
+		holds, err := s.truth(definition)
+		s.conditions[condition] = outcome{holds, err}
+	}
+	return s.conditions[condition].holds, s.conditions[condition].err
+}
+
+type outcome struct {
+	holds bool
+	err   error
 }
 
 // Choose returns the branch that an Fn::If takes, unevaluated. Any other node

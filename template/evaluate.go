@@ -25,7 +25,7 @@ type Scope struct {
 	// Fn::ImportValue. The argument has been evaluated.
 	Call func(function string, argument *Node) (*Node, error)
 
-	conditions []string // those being evaluated, to catch a cycle
+	conditions map[string]outcome // those that one call of Holds has met
 }
 
 // Evaluate returns n with every intrinsic function replaced by its value.

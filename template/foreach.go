@@ -7,8 +7,6 @@ import (
 	"strings"
 )
 
-const maxLoopResources = 2500
-
 var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]`)
 
 // ExpandLoops returns the template with each Fn::ForEach that makes resources
@@ -43,8 +41,8 @@ func (s Scope) expand(done, fields []Field) ([]Field, error) {
 			if slices.ContainsFunc(done, func(f Field) bool { return f.Key == field.Key }) {
 				return nil, fmt.Errorf("%s: a loop makes a second resource %s; use the loop's variable in the id", position, field.Key)
 			}
-			if done = append(done, field); len(done) > maxLoopResources {
-				return nil, fmt.Errorf("%s: loops make more than %d resources; split the template up", position, maxLoopResources)
+			if done = append(done, field); len(done) > maxResources {
+				return nil, fmt.Errorf("%s: loops make more than %d resources; split the template up", position, maxResources)
 			}
 			continue
 		}

@@ -88,6 +88,8 @@ func (j *jsonReader) object(depth int) (*Node, error) {
 		}
 		fields.add(j.reader, key.Text, key.Line, value)
 	}
-	_, err := j.token()
-	return longForm(fields.node), err
+	if _, err := j.token(); err != nil {
+		return nil, err
+	}
+	return fields.done(j.reader)
 }

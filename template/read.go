@@ -12,9 +12,11 @@ import (
 // Limits on input, all well above what CloudFormation takes.
 const (
 	// MaxSize is the size in bytes of the largest document that is read.
-	MaxSize     = 8 << 20
-	maxDepth    = 200
-	maxExpanded = 32 << 20 // roughly the bytes of the document with its aliases expanded
+	MaxSize      = 8 << 20
+	maxDepth     = 200
+	maxKeys      = 5000 // in one map
+	maxResources = 2500
+	maxExpanded  = 32 << 20 // roughly the bytes of the document with its aliases expanded
 )
 
 // ReadFile reads the template in a YAML or JSON file.
@@ -99,6 +101,13 @@ func newMapBuilder(line int) mapBuilder {
 	return mapBuilder{&Node{Kind: Map, Line: line}, map[string]keyPlace{}}
 }
 
+func (m mapBuilder) done(r *reader) (*Node, error) {
+	if len(m.node.Fields) > maxKeys {
+		return nil, r.errorf(m.node.Line, "a map has more than %d keys; split it up", maxKeys)
+	}
+	return longForm(m.node), nil
+}
+
 func (m mapBuilder) add(r *reader, key string, line int, value *Node) {
 	const mostWarnings = 100
 	first, repeated := m.seen[key]
@@ -121,6 +130,9 @@ func (t *Template) check() error {
 	resources := t.Root.Get("Resources")
 	if len(resources.Entries()) == 0 {
 		return fmt.Errorf("%s: no Resources%s; declare at least one", t.Position(cmp.Or(resources, t.Root)), caseHint(t.Root, "Resources"))
+	}
+	if len(resources.Fields) > maxResources {
+		return fmt.Errorf("%s: more than %d resources; move some to nested stacks", t.Position(resources), maxResources)
 	}
 	for _, field := range resources.Fields {
 		if !strings.HasPrefix(field.Key, "Fn::") && !field.Value.Get("Type").Is(String) {

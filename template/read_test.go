@@ -1,6 +1,7 @@
 package template_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -66,17 +67,19 @@ func TestRefusals(t *testing.T) {
 		bomb += "a" + string(n) + ": &a" + string(n) + " [" + strings.Repeat(previous, 10) + "]\n"
 	}
 	for source, want := range map[string]string{
-		"Resources:\n  A:\n\tType: x":            "t.yaml:3: invalid YAML",
-		"{\n\"Resources\": {\n\"A\" 1}":          "t.yaml:3: invalid JSON",
-		"a: 1\nb:\n\tc: 2":                       "indent with spaces",
-		"a:\u00a01\nb: 2":                        "no-break space",
-		"a: 1\nb: caf\xe9":                       "t.yaml:2: not UTF-8",
-		"a: 1\n---\nb: 2":                        "t.yaml:3: a second YAML document",
-		"a: &a [*a]":                             "nest more than 200 deep",
-		bomb:                                     "too large with its aliases expanded",
-		strings.Repeat("#", template.MaxSize+1):  "larger than the limit",
-		`{"a":` + strings.Repeat("[", 1_000_000): "nest more than 200 deep",
-		"":                                       "not a template",
+		"Resources:\n  A:\n\tType: x":   "t.yaml:3: invalid YAML",
+		"{\n\"Resources\": {\n\"A\" 1}": "t.yaml:3: invalid JSON",
+		"a: 1\nb:\n\tc: 2":              "indent with spaces",
+		"a:\u00a01\nb: 2":               "no-break space",
+		"a: 1\nb: caf\xe9":              "t.yaml:2: not UTF-8",
+		"a: 1\n---\nb: 2":               "t.yaml:3: a second YAML document",
+		"Resources:\n" + numbered(2501, "  R%d: {Type: T}\n"): "more than 2500 resources",
+		numbered(5001, "k%d: 1\n"):                            "more than 5000 keys",
+		"a: &a [*a]":                                          "nest more than 200 deep",
+		bomb:                                                  "too large with its aliases expanded",
+		strings.Repeat("#", template.MaxSize+1):               "larger than the limit",
+		`{"a":` + strings.Repeat("[", 1_000_000):              "nest more than 200 deep",
+		"":                                                    "not a template",
 		"Resources:\n  A:\n    type: AWS::S3::Bucket": `t.yaml:3: resource A has no Type ("type" differs in letter case)`,
 	} {
 		if _, err := template.Parse("t.yaml", []byte(source)); err == nil || !strings.Contains(err.Error(), want) {
@@ -111,4 +114,12 @@ func FuzzRead(f *testing.F) {
 		scope.References(read.WithAssets().Root)
 		read.Artifacts()
 	})
+}
+
+func numbered(count int, format string) string {
+	var text strings.Builder
+	for n := range count {
+		fmt.Fprintf(&text, format, n)
+	}
+	return text.String()
 }

@@ -110,7 +110,7 @@ func (r *reader) mapFromYAML(source *yaml.Node, depth int) (*Node, error) {
 			}
 		}
 	}
-	return fields.node, nil
+	return fields.done(r)
 }
 
 // longForm gives Fn::GetAtt its one spelling, the list.

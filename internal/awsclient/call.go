@@ -25,6 +25,8 @@ func Instrument(cfg aws.Config, events *telemetry.Stream) aws.Config {
 	cfg.Retryer = func() aws.Retryer {
 		return retry.NewStandard(func(o *retry.StandardOptions) {
 			o.MaxAttempts, o.RateLimiter = 10, ratelimit.None
+			// API Gateway's answer to two changes at once.
+			o.Retryables = append(o.Retryables, retry.RetryableErrorCode{Codes: map[string]struct{}{"ConflictException": {}}})
 			o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
 				half := min(25*time.Millisecond<<min(attempt, 10), 3*time.Second)
 				return half + rand.N(half), nil
@@ -37,7 +39,7 @@ func Instrument(cfg aws.Config, events *telemetry.Stream) aws.Config {
 		action := Action(middleware.GetServiceID(ctx), middleware.GetOperationName(ctx))
 		end := events.Start(telemetry.Call, action)
 		out, metadata, err := next.HandleInitialize(ctx, in)
-		end(Code(err), nil) // only the code: a message may echo a secret
+		end(code(err), nil) // only the code: a message may echo a secret
 		return out, metadata, explain(action, err)
 	})
 	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), func(stack *middleware.Stack) error {
@@ -95,14 +97,14 @@ func explain(action string, err error) error {
 	switch {
 	case Denied(err):
 		text += "; allow " + action + " for these credentials"
-	case Is(err, "ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "UnrecognizedClientException", "InvalidAccessKeyId"):
+	case expired(err):
 		text += `; renew the credentials, for example with "aws sso login"`
 	}
 	return refusal{text, err}
 }
 
-// Code returns the error code in AWS's reply, or "".
-func Code(err error) string {
+// code returns the error code in AWS's reply, or "".
+func code(err error) string {
 	var reply smithy.APIError
 	if errors.As(err, &reply) {
 		return reply.ErrorCode()
@@ -111,7 +113,17 @@ func Code(err error) string {
 }
 
 // Is reports whether AWS replied with one of the error codes.
-func Is(err error, codes ...string) bool { return slices.Contains(codes, Code(err)) }
+func Is(err error, codes ...string) bool { return slices.Contains(codes, code(err)) }
 
 // Denied reports whether IAM refused a call.
 func Denied(err error) bool { return Is(err, "AccessDenied", "AccessDeniedException", "Forbidden") }
+
+func expired(err error) bool {
+	return Is(err, "ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "UnrecognizedClientException", "InvalidAccessKeyId")
+}
+
+// Unreachable reports whether a call failed for want of a network or of
+// credentials, so that any other would fail too.
+func Unreachable(err error) bool {
+	return expired(err) || errors.As(err, new(*smithy.OperationError)) && code(err) == ""
+}

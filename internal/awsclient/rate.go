@@ -11,10 +11,11 @@ import (
 )
 
 // withRateLimits holds each attempt to the rate that AWS publishes for it.
-// CloudFormation publishes none, so there the retries have to do.
+// CloudFormation publishes none, so it gets a limit once it has throttled a call.
 func withRateLimits(cfg aws.Config) aws.Config {
 	gateway := rate.NewLimiter(10, 40)
 	limits := map[string]*rate.Limiter{
+		"CloudFormation":               rate.NewLimiter(rate.Inf, 5),
 		"Lambda.GetFunction":           rate.NewLimiter(100, 100),
 		"Lambda":                       rate.NewLimiter(15, 15),
 		"API Gateway.CreateDeployment": rate.NewLimiter(rate.Every(5100*time.Millisecond), 1),
@@ -36,7 +37,11 @@ func withRateLimits(cfg aws.Config) aws.Config {
 				return middleware.FinalizeOutput{}, middleware.Metadata{}, err
 			}
 		}
-		return next.HandleFinalize(ctx, in)
+		out, metadata, err := next.HandleFinalize(ctx, in)
+		if service == "CloudFormation" && Is(err, "Throttling", "ThrottlingException", "TooManyRequestsException") {
+			limit.SetLimit(5)
+		}
+		return out, metadata, err
 	})
 	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), func(stack *middleware.Stack) error {
 		return stack.Finalize.Insert(wait, "Retry", middleware.After)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"skiff/internal/archive"
+	"skiff/internal/textfile"
 )
 
 // buildDotnet publishes a project for Linux.
@@ -38,7 +39,7 @@ func buildDotnet(ctx context.Context, j *job) (plan, error) {
 	var defaults struct {
 		Parameters string `json:"msbuild-parameters"`
 	}
-	text := strings.TrimPrefix(string(r.read(filepath.Join(j.spec.Source, "aws-lambda-tools-defaults.json"))), "\uFEFF")
+	text := textfile.Decode(r.read(filepath.Join(j.spec.Source, "aws-lambda-tools-defaults.json")))
 	_ = json.Unmarshal([]byte(text), &defaults) // It is optional, and another tool's.
 	args := []string{"--nologo", "--verbosity", "quiet", "--configuration", pick(j.options.Debug, "Debug", "Release"), "--runtime", "linux-" + j.cpu("x64", "arm64"),
 		"-p:GenerateRuntimeConfigurationFiles=true", "-p:Deterministic=true", "-p:EnableSourceControlManagerQueries=false"}

@@ -13,6 +13,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"skiff/internal/build/cache"
+	"skiff/internal/textfile"
 )
 
 // An importTracer notes what a bundle depends on: each file that was loaded, and
@@ -159,7 +160,7 @@ func (it *importTracer) config(dir string) tsconfig {
 // readConfig applies a tsconfig and those that it extends. Faults in it are esbuild's to report.
 func (it *importTracer) readConfig(path string, config tsconfig, chain []string) tsconfig {
 	text, _ := it.trace.Read(path)
-	text, err := hujson.Standardize([]byte(strings.TrimPrefix(string(text), "\uFEFF") + "\n"))
+	text, err := hujson.Standardize([]byte(textfile.Decode(text) + "\n"))
 	var file struct {
 		Extends         loose[Value]
 		CompilerOptions struct {

@@ -1,7 +1,6 @@
 package build
 
 import (
-	"bytes"
 	"context"
 	"io/fs"
 	"path"
@@ -13,6 +12,7 @@ import (
 
 	"skiff/internal/archive"
 	"skiff/internal/build/cache"
+	"skiff/internal/textfile"
 )
 
 const ignoreFile = ".skiffignore"
@@ -40,7 +40,7 @@ func (r *rules) add(patterns []byte, dir string) {
 	if r.matcher == nil {
 		r.matcher = gitignore.New("")
 	}
-	patterns = bytes.ReplaceAll(bytes.TrimPrefix(patterns, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
+	patterns = []byte(textfile.WithLineFeeds(textfile.Decode(patterns)))
 	r.matcher.AddPatterns(patterns, strings.TrimPrefix(path.Clean("/"+dir), "/"))
 }
 

@@ -1,7 +1,6 @@
 package build
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"skiff/internal/build/cache"
+	"skiff/internal/textfile"
 )
 
 const packageJSON = "package.json"
@@ -46,7 +46,7 @@ func readPackage(t *cache.Trace, path string) (*nodePackage, error) {
 	if text == nil {
 		return nil, err
 	}
-	p := &nodePackage{dir: filepath.Dir(path), text: bytes.TrimPrefix(text, []byte("\uFEFF"))}
+	p := &nodePackage{dir: filepath.Dir(path), text: []byte(textfile.Decode(text))}
 	if err := json.Unmarshal(p.text, p); err != nil {
 		return nil, fmt.Errorf("%s is not a valid manifest: %w", path, err)
 	}

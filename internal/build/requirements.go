@@ -11,11 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"skiff/internal/archive"
 	"skiff/internal/build/cache"
+	"skiff/internal/textfile"
 )
 
 // requirements is a requirements file with all that it includes. The local files
@@ -50,10 +48,9 @@ func (q *requirements) include(ctx context.Context, path string, list *[]require
 		q.fail(fmt.Errorf("%s includes itself; remove the line that does", path))
 	default:
 		// PowerShell writes the output of "pip freeze" as UTF-16.
-		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-		q.fail(err)
+		text := textfile.Decode(data)
 		q.open = append(q.open, path)
-		q.parse(ctx, filepath.Dir(path), string(text), list)
+		q.parse(ctx, filepath.Dir(path), text, list)
 		q.open = q.open[:len(q.open)-1]
 	}
 }

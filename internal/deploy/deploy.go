@@ -51,7 +51,7 @@ func (c *Client) Deploy(ctx context.Context, stack *Stack, r Request) (_ *Stack,
 			op.stack, op.id = aws.ToString(reply.StackId), reply.OperationId
 		}
 	case !stack.Created():
-		err = c.fillShell(ctx, stack, input)
+		err = op.fillShell(ctx, input)
 	default:
 		op.id, err = c.update(ctx, stack, input, r.Express)
 	}
@@ -67,7 +67,7 @@ func (c *Client) Deploy(ctx context.Context, stack *Stack, r Request) (_ *Stack,
 	case awsclient.Is(err, "InsufficientCapabilitiesException"):
 		return nil, fmt.Errorf("deploy: %w; add that to --capabilities", err)
 	case awsclient.Is(err, "ValidationError"):
-		return nil, &Failure{Stack: r.Name, Causes: []Cause{{Reason: op.redact(err.Error())}}}
+		return nil, &Failure{Causes: []Cause{{Reason: op.redact(err.Error())}}}
 	case err != nil:
 		return nil, fmt.Errorf("deploy: %w", err)
 	}
@@ -95,7 +95,7 @@ func (c *Client) prepare(ctx context.Context, stack *Stack) (*Stack, error) {
 		}
 		return op.await(ctx, types.StackStatusUpdateRollbackComplete)
 	case types.StackStatusRollbackFailed, types.StackStatusDeleteFailed:
-		return nil, &Failure{Stack: stack.Name, Status: stack.Status}
+		return nil, &Failure{Stack: stack}
 	case types.StackStatusImportRollbackFailed:
 		return nil, fmt.Errorf("stack %s is %s; repair it in the CloudFormation console", stack.Name, stack.Status)
 	}
@@ -149,9 +149,9 @@ func (c *Client) update(ctx context.Context, stack *Stack, in *cfn.CreateStackIn
 
 // fillShell creates a stack that someone's change set left in review. It makes
 // a change set of its own, since theirs may hold anything.
-func (c *Client) fillShell(ctx context.Context, stack *Stack, in *cfn.CreateStackInput) error {
-	made, err := c.api.CreateChangeSet(ctx, &cfn.CreateChangeSetInput{
-		StackName: &stack.Name, ChangeSetType: types.ChangeSetTypeCreate, ChangeSetName: in.ClientRequestToken, ClientToken: in.ClientRequestToken,
+func (op *operation) fillShell(ctx context.Context, in *cfn.CreateStackInput) error {
+	made, err := op.api.CreateChangeSet(ctx, &cfn.CreateChangeSetInput{
+		StackName: in.StackName, ChangeSetType: types.ChangeSetTypeCreate, ChangeSetName: in.ClientRequestToken, ClientToken: in.ClientRequestToken,
 		TemplateBody: in.TemplateBody, TemplateURL: in.TemplateURL, Parameters: in.Parameters, Tags: in.Tags,
 		NotificationARNs: in.NotificationARNs, RoleARN: in.RoleARN, Capabilities: in.Capabilities, DeploymentConfig: in.DeploymentConfig,
 	})
@@ -159,20 +159,20 @@ func (c *Client) fillShell(ctx context.Context, stack *Stack, in *cfn.CreateStac
 		return err
 	}
 	err = awsclient.Poll(ctx, "the change set", longestOperation, func() (bool, error) {
-		set, err := c.api.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: made.Id})
+		set, err := op.api.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: made.Id})
 		if err != nil {
 			return false, err
 		}
 		if set.Status == types.ChangeSetStatusFailed {
-			causes := c.validationFailures(ctx, &cfn.DescribeEventsInput{ChangeSetName: made.Id})
-			return false, &Failure{Stack: stack.Name, Causes: append(causes, Cause{Reason: aws.ToString(set.StatusReason)})}
+			causes := op.validationFailures(ctx, &cfn.DescribeEventsInput{ChangeSetName: made.Id})
+			return false, &Failure{Causes: append(causes, Cause{Reason: op.redact(aws.ToString(set.StatusReason))})}
 		}
 		return set.Status == types.ChangeSetStatusCreateComplete, nil
 	})
 	if err != nil {
 		return err
 	}
-	_, err = c.api.ExecuteChangeSet(ctx, &cfn.ExecuteChangeSetInput{ChangeSetName: made.Id, ClientRequestToken: in.ClientRequestToken})
+	_, err = op.api.ExecuteChangeSet(ctx, &cfn.ExecuteChangeSetInput{ChangeSetName: made.Id, ClientRequestToken: in.ClientRequestToken})
 	return err
 }
 

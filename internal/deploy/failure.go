@@ -14,9 +14,8 @@ import (
 
 // A Failure is an operation that CloudFormation refused or could not complete.
 type Failure struct {
-	Stack  string
-	Status types.StackStatus // "" if the operation never began
-	Causes []Cause           // the root cause first
+	Stack  *Stack  // as it was left; nil if the operation never began
+	Causes []Cause // the root cause first
 	// Locate, if set, returns the file and line of a resource path, or "".
 	Locate func(path string) string
 }
@@ -39,13 +38,15 @@ func (f *Failure) Error() string {
 		}
 		lines = append(lines, line)
 	}
-	switch f.Status {
-	case "":
+	switch s := f.Stack; {
+	case s == nil:
 		lines = append(lines, "CloudFormation refused the template; fix it and sync again")
-	case types.StackStatusRollbackFailed, types.StackStatusDeleteFailed:
-		lines = append(lines, fmt.Sprintf(`stack %s is %s and can only be deleted; remove what blocks that and run "skiff delete"`, f.Stack, f.Status))
+	case s.Status == types.StackStatusRollbackFailed || s.Status == types.StackStatusDeleteFailed:
+		lines = append(lines, fmt.Sprintf(`stack %s is %s and can only be deleted; remove what blocks that and run "skiff delete"`, s.Name, s.Status))
+	case s.Status == types.StackStatusUpdateFailed: // with rollback off, nothing can be replaced
+		lines = append(lines, fmt.Sprintf(`stack %s is %s; fix the cause and sync again, after "aws cloudformation rollback-stack" if a resource has to be replaced`, s.Name, s.Status))
 	default:
-		lines = append(lines, fmt.Sprintf("stack %s is %s; fix the cause and sync again", f.Stack, f.Status))
+		lines = append(lines, fmt.Sprintf("stack %s is %s; fix the cause and sync again", s.Name, s.Status))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -63,25 +64,24 @@ func (op *operation) failure(ctx context.Context, stack *Stack) *Failure {
 		causes = op.causes
 	}
 	if !slices.ContainsFunc(causes, func(c Cause) bool { return c.Type != stackType }) && op.id != nil {
-		early := op.validationFailures(ctx, &cfn.DescribeEventsInput{OperationId: op.id})
-		for i := range early {
-			early[i].Reason = op.redact(early[i].Reason)
-		}
-		causes = append(early, causes...)
+		causes = append(op.validationFailures(ctx, &cfn.DescribeEventsInput{OperationId: op.id}), causes...)
 	}
-	return &Failure{Stack: stack.Name, Status: stack.Status, Causes: causes}
+	if op.eventErr != nil {
+		causes = append(causes, Cause{Reason: "some events could not be read: " + op.eventErr.Error()})
+	}
+	return &Failure{Stack: stack, Causes: causes}
 }
 
 // validationFailures returns what early validation found. Stack events say only that it failed.
-func (c *Client) validationFailures(ctx context.Context, input *cfn.DescribeEventsInput) (causes []Cause) {
-	for pages := cfn.NewDescribeEventsPaginator(c.api, input); pages.HasMorePages(); {
+func (op *operation) validationFailures(ctx context.Context, input *cfn.DescribeEventsInput) (causes []Cause) {
+	for pages := cfn.NewDescribeEventsPaginator(op.api, input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return append(causes, Cause{Reason: "the details could not be read: " + err.Error()})
 		}
 		for _, event := range page.OperationEvents {
 			if reason := aws.ToString(event.ValidationStatusReason); reason != "" && event.ValidationFailureMode != types.HookFailureModeWarn {
-				reason = strings.TrimSpace(reason + " " + aws.ToString(event.ValidationPath))
+				reason = strings.TrimSpace(op.redact(reason) + " " + aws.ToString(event.ValidationPath))
 				causes = append(causes, Cause{Path: aws.ToString(event.LogicalResourceId), Type: aws.ToString(event.ResourceType), Reason: reason})
 			}
 		}

@@ -30,15 +30,15 @@ type operation struct {
 	token   string
 	secrets []string
 
-	since time.Time // older events are another operation's
-
 	mu       sync.Mutex
+	since    time.Time // when it began, once that is known
 	seen     map[string]bool
 	active   map[string]string // ids of the nested stacks at work, to their paths
 	fresh    []telemetry.Event
 	causes   []Cause
-	sawToken bool
-	usurped  bool // an event of a later operation was seen
+	eventErr error
+	status   types.StackStatus // the root's, in the last event that has our token
+	usurped  bool              // an event of a later operation was seen
 }
 
 func (c *Client) newOperation(before *Stack, secrets []string) *operation {
@@ -52,22 +52,25 @@ func (c *Client) newOperation(before *Stack, secrets []string) *operation {
 // await reports the operation's events until it ends, in one of the good statuses.
 func (op *operation) await(ctx context.Context, good ...types.StackStatus) (stack *Stack, err error) {
 	const eventInterval, staleFor = time.Second, 3 * time.Second
-	began, reported := time.Now(), time.Now()
+	reported, differed := time.Now(), time.Now()
 	err = awsclient.Poll(ctx, "CloudFormation, which carries on", longestOperation, func() (bool, error) {
 		if stack, err = op.Describe(ctx, op.stack); err != nil || stack == nil {
 			return true, err
 		}
-		if stack.Same(op.before) && op.since.IsZero() && time.Since(began) < staleFor {
-			return false, nil // the description does not show the operation yet
-		}
-		if op.since.IsZero() {
+		if op.since.IsZero() && (op.before == nil || stack.Changed.After(op.before.Changed)) {
 			op.since = stack.Changed
 		}
-		if !stack.Busy() || time.Since(reported) > eventInterval {
+		if !stack.Same(op.before) {
+			differed = time.Now()
+		}
+		// A description like the one from before may be a stale read. It counts
+		// once it has lasted, unless the operation's own events say otherwise.
+		ended := !stack.Busy() && (!stack.Same(op.before) || time.Since(differed) > staleFor)
+		if ended || time.Since(reported) > eventInterval {
 			op.report(ctx, stack.ID)
 			reported = time.Now()
 		}
-		return !stack.Busy(), nil
+		return ended && (!stack.Same(op.before) || op.status == "" || op.status == stack.Status), nil
 	})
 	switch {
 	case err != nil:
@@ -102,10 +105,11 @@ func (op *operation) collect(ctx context.Context, stack, path string) {
 	for _, event := range slices.Backward(events) {
 		logical, physical := aws.ToString(event.LogicalResourceId), aws.ToString(event.PhysicalResourceId)
 		status, own := string(event.ResourceStatus), physical == aws.ToString(event.StackId)
-		if path == "" {
-			ours := aws.ToString(event.ClientRequestToken) == op.token
-			op.usurped = op.usurped || op.sawToken && !ours && aws.ToString(event.ResourceStatusReason) == "User Initiated"
-			op.sawToken = op.sawToken || ours
+		if ours := aws.ToString(event.ClientRequestToken) == op.token; ours && own && path == "" {
+			op.status = types.StackStatus(status)
+			op.since = cmp.Or(op.since, aws.ToTime(event.Timestamp)) // not every operation moves the stack's time
+		} else if own && path == "" && op.status != "" && aws.ToString(event.ResourceStatusReason) == "User Initiated" {
+			op.usurped = true
 		}
 		cause := Cause{nested.Join(path, logical), aws.ToString(event.ResourceType), op.redact(aws.ToString(event.ResourceStatusReason)), aws.ToTime(event.Timestamp)}
 		if own {
@@ -145,6 +149,9 @@ func (op *operation) newEvents(ctx context.Context, stack string) (events []type
 	for pages := cfn.NewDescribeStackEventsPaginator(op.api, &cfn.DescribeStackEventsInput{StackName: &stack}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
+			op.mu.Lock()
+			defer op.mu.Unlock()
+			op.eventErr = err
 			return events
 		}
 		for _, event := range page.StackEvents {
@@ -161,8 +168,7 @@ func (op *operation) isNew(event types.StackEvent) bool {
 	op.mu.Lock()
 	defer op.mu.Unlock()
 	id, token := aws.ToString(event.EventId), aws.ToString(event.ClientRequestToken)
-	// A delete or a continued rollback leaves the stack's time as it was.
-	older := aws.ToTime(event.Timestamp).Before(op.since) || op.before != nil && op.since.Equal(op.before.Changed)
+	older := op.since.IsZero() || aws.ToTime(event.Timestamp).Before(op.since)
 	if op.seen[id] || older && token != op.token {
 		return false
 	}

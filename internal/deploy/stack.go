@@ -6,6 +6,7 @@ import (
 	"context"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -115,6 +116,16 @@ func (c *Client) Settle(ctx context.Context, s *Stack) (*Stack, error) {
 		return !s.Busy(), err
 	})
 	return s, err
+}
+
+// AsRead returns text as CloudFormation reads it back, with ? for all beyond ASCII.
+func AsRead(text string) string {
+	return strings.Map(func(letter rune) rune {
+		if letter > unicode.MaxASCII {
+			return '?'
+		}
+		return letter
+	}, text)
 }
 
 // Template returns a stack's template as it was submitted.

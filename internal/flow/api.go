@@ -1,10 +1,12 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,25 +50,25 @@ func (s stages) revision() string {
 
 func (a api) diff(p *Plan, t *Target) verdict {
 	source := t.artifact.Blob
-	remember := func(served stages) func(*state.Record) {
-		return func(r *state.Record) {
-			state.Set(&r.Deploy.Definitions, t.path, state.Definition{Source: source.Digest, Revision: served.revision()})
-		}
-	}
 	release := func(ctx context.Context, c *Cloud) (string, error) {
 		served, err := a.release(ctx, c, t, a.stages)
 		if err != nil {
 			return "", err
 		}
-		return "definition updated", c.State.Update(ctx, remember(served))
+		return "definition updated", c.State.Update(ctx, t.tie(source.Digest, served.revision()))
+	}
+	if name, _ := t.scope.Text(t.Properties.Get("StageName")); name != "" && !rewritten(t.old.Get("StageName"), t.Properties.Get("StageName")) {
+		if _, exists := a.stages[name]; !exists {
+			return verdict{deploy: "has no stage " + name, rewrite: true}
+		}
 	}
 	if p.justDeployed(t) {
 		if a.servesDeploy(p, t) {
-			return verdict{remember: remember(a.stages)}
+			return verdict{remember: t.tie(source.Digest, a.stages.revision())}
 		}
 		return verdict{steps: []Step{t.step("a stage serves an old deployment", "deploy stages", release)}}
 	}
-	if p.Record.Deploy.Definitions[t.path] == (state.Definition{Source: source.Digest, Revision: a.stages.revision()}) {
+	if p.tied(t, source.Digest, a.stages.revision()) {
 		return verdict{}
 	}
 	body, err := template.ParseValue(t.artifact.File, source.Data)
@@ -76,12 +78,12 @@ func (a api) diff(p *Plan, t *Target) verdict {
 	if err != nil {
 		return verdict{err: err}
 	}
-	if lost := a.lost(t, body); lost != "" {
+	if lost := cmp.Or(a.lost(t, body), p.addition(t)); lost != "" {
 		return verdict{deploy: "definition may have changed, and an import would undo its " + lost, rewrite: true}
 	}
 	return verdict{rewrite: true, steps: []Step{t.step("definition changed", "import definition", func(ctx context.Context, c *Cloud) (string, error) {
 		// Until the stages follow, the record must vouch for neither file.
-		if err := c.State.Update(ctx, func(r *state.Record) { delete(r.Deploy.Definitions, t.path) }); err != nil {
+		if err := c.State.Update(ctx, func(r *state.Record) { delete(r.Ties, t.path) }); err != nil {
 			return "", err
 		}
 		warnings, err := a.importBody(ctx, c, t, source.Data)
@@ -105,6 +107,19 @@ func (a api) lost(t *Target, body *template.Node) string {
 	for property, key := range map[string]string{"Name": "title", "Description": "description"} {
 		if value, err := t.scope.Text(t.Properties.Get(property)); err != nil || value != "" && value != body.Get("info", key).Scalar() {
 			return fmt.Sprintf("%s, which is not the file's info.%s", property, key)
+		}
+	}
+	return ""
+}
+
+// addition returns a resource of the stack that adds to the API, and that an import would remove.
+func (p *Plan) addition(t *Target) string {
+	harmless := regexp.MustCompile(`::(Deployment|Stage|BasePathMapping(V2)?|ApiMapping|DocumentationVersion)$`)
+	for path, r := range p.users(t.path, func(r template.Resource) *template.Node {
+		return cmp.Or(r.Properties.Get("RestApiId"), r.Properties.Get("ApiId"))
+	}) {
+		if strings.HasPrefix(r.Type, "AWS::ApiGateway") && !harmless.MatchString(r.Type) {
+			return r.Type + " " + path
 		}
 	}
 	return ""

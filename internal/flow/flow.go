@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"skiff/internal/artifact"
+	"skiff/internal/awsclient"
 	"skiff/internal/project"
 	"skiff/internal/state"
 	"skiff/telemetry"
@@ -36,10 +37,10 @@ func kinds() []kind {
 	functions := []string{serverlessFunction, lambdaFunction}
 	return []kind{
 		{name: "Layer", types: []string{"AWS::Serverless::LayerVersion", "AWS::Lambda::LayerVersion"}, observe: observeLayer},
-		{name: "Function", types: functions, observe: observeFunction},
+		{name: codeKind, types: functions, observe: observeFunction, swappable: codeSwappable, hot: []string{"InlineCode", "Code.ZipFile"}},
 		{
 			name: "Settings", types: functions, observe: observeSettings, swappable: settingsSwappable,
-			hot: []string{"Environment", "MemorySize", "Timeout", "Handler", "Description", "InlineCode", "Code.ZipFile"},
+			hot: []string{"Environment", "MemorySize", "Timeout", "Handler", "Description"},
 		},
 		{name: "Alias", types: []string{serverlessFunction}, observe: observeAlias, follows: true},
 		{
@@ -74,11 +75,11 @@ type verdict struct {
 	keep func(context.Context, *Cloud) (bool, error)
 	// held has the work that it leaves out, and why.
 	held []telemetry.Reason
-	// notes are for the user, if the deploy is skipped.
-	notes []string
+	// notes are for the user. So is drift, unless a deploy may explain it.
+	notes, drift []string
 	// remember edits the record, once the steps have succeeded.
 	remember func(*state.Record)
-	// err says that the source is wrong, so that nothing may change.
+	// err says that nothing may change: the source is wrong, or AWS is out of reach.
 	err error
 }
 
@@ -139,6 +140,8 @@ func (o *observation) verdict(p *Plan) verdict {
 	switch {
 	case t.physical == "" && t.artifact != nil:
 		return verdict{deploy: "is not in the stack"}
+	case awsclient.Unreachable(o.err):
+		return verdict{err: o.err}
 	case isGone(o.err):
 		return verdict{deploy: "was deleted by hand; rename it in the template to make it again"}
 	case o.err != nil:

@@ -1,23 +1,30 @@
 package flow
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
+	"skiff/internal/archive"
 	"skiff/internal/artifact"
 	"skiff/internal/project"
 	"skiff/template"
 )
 
+const codeKind = "Function"
+
 // A function is in sync when its code has the artifact's hash, and runs.
 type function struct{ version }
 
+func (f function) revision() string { return aws.ToString(f.CodeSha256) }
+
 func observeFunction(ctx context.Context, c *Cloud, _ *World, t *Target) (live, error) {
-	if t.artifact == nil {
+	if t.artifact == nil && inlineCode(t.Properties) == nil {
 		return nil, nil
 	}
 	latest, err := c.function(ctx, t.physical)
@@ -25,29 +32,67 @@ func observeFunction(ctx context.Context, c *Cloud, _ *World, t *Target) (live, 
 }
 
 func (f function) diff(p *Plan, t *Target) verdict {
-	code, what := t.artifact.Blob, "code changed"
-	isImage := t.artifact.Content == template.Image
-	switch {
+	if t.artifact != nil {
+		return f.diffCode(p, t, t.artifact.Blob, t.artifact.Content == template.Image)
+	}
+	v, settled := inline(p, t, f, inlineCode(t.Properties), inlineCode(t.old))
+	text, ok := computeCode(t, t.Properties)
+	if settled || !ok {
+		return v
+	}
+	zip, err := inlineZip(string(f.Runtime), text)
+	if err != nil {
+		return verdict{err: err}
+	}
+	return f.diffCode(p, t, zip, false)
+}
+
+func (f function) diffCode(p *Plan, t *Target, code artifact.Blob, isImage bool) verdict {
+	what := "code changed"
+	switch published := t.Properties.Get("PublishToLatestPublished"); {
 	case f.holds(code.Digest) && f.settled():
 		return verdict{}
 	case f.holds(code.Digest):
 		what = "its last update has not succeeded"
 	case isImage != (f.PackageType == types.PackageTypeImage):
 		return verdict{deploy: "its package type changed"}
-	case t.Properties.Get("PublishToLatestPublished") != nil && t.Properties.Get("PublishToLatestPublished").Text != "false":
+	case published != nil && published.Text != "false":
 		return verdict{deploy: "code changed, and only a deploy publishes $LATEST.PUBLISHED", rewrite: true}
 	}
 	step := t.step(what, "update code", func(ctx context.Context, c *Cloud) (string, error) {
 		return "code updated", c.pushCode(ctx, t, code)
 	})
 	step.Uses = &code
-	v := verdict{steps: []Step{step}}
-	for _, r := range t.stack.Template.Resources() {
-		if r.Type == "AWS::Lambda::Version" && slices.Contains(t.stack.Sources(p.Lookup, r.Properties.Get("FunctionName")), t.path) {
-			v.notes = append(v.notes, "version "+r.ID+", and any alias of it, stays on the old code; AutoPublishAlias would follow")
-		}
+	return verdict{steps: []Step{step}, notes: p.pinned(t, "AWS::Lambda::Version")}
+}
+
+func inlineCode(properties *template.Node) *template.Node {
+	return cmp.Or(properties.Get("InlineCode"), properties.Get("Code", "ZipFile"))
+}
+
+// computeCode returns inline code, if it is known and may be pushed.
+func computeCode(t *Target, properties *template.Node) (string, bool) {
+	text, err := t.scope.Text(inlineCode(properties))
+	// CloudFormation adds this module to inline code that uses it.
+	needsModule := strings.Contains(text, "cfnresponse") || strings.Contains(text, "cfn-response")
+	return text, err == nil && text != "" && !needsModule && t.Properties.Get("AutoPublishAlias") == nil
+}
+
+func codeSwappable(t *Target) bool {
+	_, oldOK := computeCode(t, t.old)
+	_, newOK := computeCode(t, t.Properties)
+	return oldOK && newOK || !rewritten(inlineCode(t.old), inlineCode(t.Properties))
+}
+
+// inlineZip packs code as CloudFormation does.
+func inlineZip(runtime, code string) (artifact.Blob, error) {
+	name := "index.js"
+	if strings.HasPrefix(runtime, "python") {
+		name = "index.py"
 	}
-	return v
+	var zip bytes.Buffer
+	err := archive.Write(context.Background(), &zip, []archive.Entry{archive.Literal(name, []byte(code))}) // in memory, so it never waits
+	return artifact.NewBlob(zip.Bytes()), err
 }
 
 func (c *Cloud) pushCode(ctx context.Context, t *Target, code artifact.Blob) error {

@@ -62,7 +62,7 @@ func (httpAPI) release(ctx context.Context, c *Cloud, t *Target, current stages)
 		}
 	}
 	// An import that changed nothing makes no deployment, so the wait has to end without one.
-	const automaticDelay = 10 * time.Second
+	const automaticDelay = 20 * time.Second
 	var failure string
 	began := time.Now()
 	err = awsclient.Poll(ctx, "the stages", time.Minute, func() (bool, error) {
@@ -74,6 +74,9 @@ func (httpAPI) release(ctx context.Context, c *Cloud, t *Target, current stages)
 		}
 		return true, err
 	})
+	if err == nil && time.Since(began) > automaticDelay {
+		c.Events.Warnf("%s: no automatic deployment followed the import, so it is taken to have changed nothing", t.path)
+	}
 	if err == nil && failure != "" {
 		err = fmt.Errorf("%s; fix the definition", failure)
 	}

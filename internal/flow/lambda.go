@@ -101,12 +101,13 @@ func (c *Cloud) idleFunction(ctx context.Context, name string) (version, error) 
 func (c *Cloud) updateFunction(ctx context.Context, name string, done func(version) bool, change func(version) error) error {
 	v, err := c.idleFunction(ctx, name)
 	if err == nil && (!done(v) || !v.settled()) {
-		if err = change(v); err == nil {
+		// What it raced with may be its own first attempt, whose reply was lost.
+		if err = change(v); err == nil || raced(err) {
 			v, err = c.awaitVersion(ctx, name, "")
 		}
 	}
 	if err != nil {
-		return raced(err)
+		return err
 	}
 	c.reads.Store("function "+name, func() (version, error) { return v, nil })
 	if v.failure() == nil && !done(v) {
@@ -115,10 +116,7 @@ func (c *Cloud) updateFunction(ctx context.Context, name string, done func(versi
 	return v.failure()
 }
 
-// raced turns Lambda's refusal of a stale RevisionId into a call to plan again.
-func raced(err error) error {
-	if awsclient.Is(err, "PreconditionFailedException", "ResourceConflictException") {
-		return awsclient.ErrChanged
-	}
-	return err
+// raced reports whether Lambda refused a change because another came first.
+func raced(err error) bool {
+	return awsclient.Is(err, "PreconditionFailedException", "ResourceConflictException")
 }

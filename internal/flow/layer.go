@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 	"golang.org/x/sync/errgroup"
 
-	"skiff/nested"
 	"skiff/template"
 )
 
@@ -22,6 +21,7 @@ import (
 type layer struct {
 	own      string // the hash of the stack's own version; "" if that was deleted
 	attached map[*Target]attachment
+	spare    attachment // the version that was last published, attached or not
 }
 
 type attachment struct {
@@ -29,7 +29,7 @@ type attachment struct {
 	settled   bool
 }
 
-func observeLayer(ctx context.Context, c *Cloud, _ *World, t *Target) (live, error) {
+func observeLayer(ctx context.Context, c *Cloud, w *World, t *Target) (live, error) {
 	if t.artifact == nil {
 		return nil, nil
 	}
@@ -40,11 +40,20 @@ func observeLayer(ctx context.Context, c *Cloud, _ *World, t *Target) (live, err
 		l.own, err = c.layerHash(ctx, t.physical)
 		return err
 	})
+	if tie := w.Record.Ties[t.path]; tie.Source == t.artifact.Blob.Digest && unversioned(tie.Revision) == unversioned(t.physical) {
+		reads.Go(func() (err error) {
+			l.spare.arn = tie.Revision
+			l.spare.hash, err = c.layerHash(ctx, tie.Revision)
+			return err
+		})
+	}
 	for _, user := range t.users {
 		reads.Go(func() error {
 			latest, err := c.function(ctx, user.physical)
-			if err != nil {
-				return fmt.Errorf("its user %s: %s", user.path, err.Error()) // not wrapped: the layer is not what is gone
+			if isGone(err) {
+				return fmt.Errorf("its user %s is gone", user.path)
+			} else if err != nil {
+				return err
 			}
 			found := attachment{settled: latest.settled()}
 			if i := indexOfLayer(latest.layers(), t.physical); i >= 0 {
@@ -84,62 +93,97 @@ func indexOfLayer(arns []string, anyVersion string) int {
 }
 
 func (l layer) diff(p *Plan, t *Target) verdict {
-	v := verdict{rewrite: l.own == ""}
-	zip, arn := t.artifact.Blob, ""
-	if l.own == zip.Digest.Base64() {
-		arn = t.physical
-	} else if where := p.escape(t); where != "" {
-		v.deploy = "content changed, and " + where
-		return v
+	v, zip := verdict{rewrite: l.own == ""}, t.artifact.Blob
+	if l.own != zip.Digest.Base64() {
+		if where := p.escape(t, ""); where != "" {
+			v.deploy = "content changed, and " + where
+		} else if hidden := p.hiddenFunction(); hidden != "" {
+			v.deploy = "content changed, and " + hidden + ", which a transform made, may use it"
+		}
 	}
+	// arn is the version with the wanted content. If there is none, publishing sets it.
+	arn := new(l.holding(t, zip.Digest.Base64()))
 	var moves []Step
 	for _, user := range t.users {
 		attached := l.attached[user]
-		if attached.hash == zip.Digest.Base64() {
-			if arn = cmp.Or(arn, attached.arn); attached.settled {
-				continue
-			}
-		}
-		// If the list cannot be computed, neither can whether the user is one.
-		wanted, err := user.scope.Evaluate(user.Properties.Get("Layers"))
-		place := slices.IndexFunc(wanted.Elements(), func(n *template.Node) bool { return n.Text == t.physical })
-		if place < 0 && (err == nil || attached.arn == "") {
+		place, wanted := placeOf(user, t.physical)
+		if attached.hash == zip.Digest.Base64() && attached.settled || !wanted && (place >= 0 || attached.arn == "") {
 			continue
 		}
 		move := user.step("layer "+t.path+" changed", "attach layer "+t.path, func(ctx context.Context, c *Cloud) (string, error) {
-			return "layer " + t.ID + " attached", c.attach(ctx, user.physical, arn, max(place, 0))
+			return "layer " + t.ID + " attached", c.attach(ctx, user.physical, *arn, max(place, 0))
 		})
 		move.after = []string{t.path}
 		moves = append(moves, move)
 	}
-	if arn != "" {
+	switch input, err := layerSettings(t); {
+	case v.deploy != "":
+	case *arn != "":
 		v.steps = moves
-		return v
-	}
-	input, err := layerSettings(t)
-	switch {
 	case len(moves) == 0:
 		v.deploy = "content changed, and no function uses it"
 	case err != nil:
 		v.deploy = "content changed, and " + err.Error()
 	default:
-		publish := t.step("content changed", "publish", func(ctx context.Context, c *Cloud) (_ string, err error) {
-			content := input.Content
-			if content.ZipFile, content.S3Bucket, content.S3Key, err = c.stage(ctx, t.path, zip); err != nil {
-				return "", err
-			}
-			reply, err := c.lambda.PublishLayerVersion(ctx, input)
-			if err != nil {
-				return "", err
-			}
-			arn = aws.ToString(reply.LayerVersionArn)
-			c.layerHashes.Store(arn, zip.Digest.Base64())
-			return fmt.Sprintf("version %d published", reply.Version), nil
-		})
-		publish.Uses = &zip
-		v.steps = append([]Step{publish}, moves...)
+		v.steps = append([]Step{publishStep(t, input, arn)}, moves...)
 	}
 	return v
+}
+
+// holding returns a version that has a hash, the stack's own if it can be, or "".
+func (l layer) holding(t *Target, hash string) string {
+	versions := []attachment{{arn: t.physical, hash: l.own}}
+	for _, user := range t.users {
+		versions = append(versions, l.attached[user])
+	}
+	for _, version := range append(versions, l.spare) {
+		if version.hash == hash {
+			return version.arn
+		}
+	}
+	return ""
+}
+
+// placeOf returns where the template puts a layer in a function's list. If it
+// is not found there, place is -1 when part of the list could not be computed.
+func placeOf(user *Target, arn string) (place int, found bool) {
+	list, err := user.scope.Choose(user.Properties.Get("Layers"))
+	if !list.Is(template.List) && err == nil {
+		list, err = user.scope.Evaluate(list)
+	}
+	for _, item := range list.Elements() {
+		value, itemErr := user.scope.Evaluate(item)
+		if value.Scalar() == arn {
+			return place, true
+		}
+		if err = cmp.Or(err, itemErr); value != nil || itemErr != nil {
+			place++
+		}
+	}
+	if err != nil {
+		return -1, false
+	}
+	return place, false
+}
+
+func publishStep(t *Target, input *lambda.PublishLayerVersionInput, published *string) Step {
+	zip := t.artifact.Blob
+	step := t.step("content changed", "publish", func(ctx context.Context, c *Cloud) (_ string, err error) {
+		content := input.Content
+		if content.ZipFile, content.S3Bucket, content.S3Key, err = c.stage(ctx, t.path, zip); err != nil {
+			return "", err
+		}
+		reply, err := c.lambda.PublishLayerVersion(ctx, input)
+		if err != nil {
+			return "", err
+		}
+		*published = aws.ToString(reply.LayerVersionArn)
+		c.layerHashes.Store(*published, zip.Digest.Base64())
+		// So that if attaching it fails, the next try does not publish it again.
+		return fmt.Sprintf("version %d published", reply.Version), c.State.Update(ctx, t.tie(zip.Digest, *published))
+	})
+	step.Uses = &zip
+	return step
 }
 
 func layerSettings(t *Target) (*lambda.PublishLayerVersionInput, error) {
@@ -173,35 +217,4 @@ func (c *Cloud) attach(ctx context.Context, function, arn string, place int) err
 		_, err := c.lambda.UpdateFunctionConfiguration(ctx, &lambda.UpdateFunctionConfigurationInput{FunctionName: &function, RevisionId: v.RevisionId, Layers: layers})
 		return err
 	})
-}
-
-// escape says where a layer's ARN goes that no flow can follow, if it does.
-func (w *World) escape(t *Target) string {
-	for s := range w.Root.All() {
-		if s.Template == nil {
-			continue
-		}
-		uses := func(n *template.Node) bool { return slices.Contains(s.Sources(w.Lookup, n), t.path) }
-		for _, field := range s.Template.Root.Get("Resources").Entries() {
-			r, _ := s.Template.Resource(field.Key)
-			rest := cmp.Or(r.Properties, field.Value)
-			if r.Type == serverlessFunction || r.Type == lambdaFunction {
-				rest = rest.With(nil, "Layers")
-			} else if child := s.Child(r.ID); child != nil && child.Template != nil {
-				rest = rest.With(nil, "Parameters")
-			}
-			if uses(rest) {
-				return nested.Join(s.Path, r.ID) + " holds its ARN"
-			}
-		}
-		for _, output := range s.Template.Root.Get("Outputs").Entries() {
-			if output.Value.Get("Export") != nil && uses(output.Value) {
-				return "output " + nested.Join(s.Path, output.Key) + " exports its ARN"
-			}
-		}
-	}
-	if slices.Contains(w.Root.Sources(w.Lookup, w.Direct), t.path) {
-		return "a direct resource holds its ARN"
-	}
-	return ""
 }

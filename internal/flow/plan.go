@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"skiff/internal/state"
-	"skiff/sanitize"
 	"skiff/telemetry"
 )
 
@@ -19,13 +17,16 @@ type Plan struct {
 	// Deploy has the changes that no flow can make.
 	Deploy []telemetry.Reason
 	// Held has the steps that wait for a build or a deploy.
-	Held  []telemetry.Reason
-	Notes []telemetry.Reason
+	Held []telemetry.Reason
+	// Unread has those of Deploy's reasons that are a failure to read.
+	Unread []telemetry.Reason
+	// Notes and Drift are for the user. Drift is what differs from the template, and stays.
+	Notes, Drift []telemetry.Reason
 	// Rewrite has the paths whose artifacts a deploy must write again.
 	Rewrite map[string]bool
 
 	swapping bool
-	stepped  map[string]bool
+	stepped  map[string][]string // the kinds of the steps on each path
 	keep     map[string]func(context.Context, *Cloud) (bool, error)
 	remember []func(*state.Record)
 }
@@ -35,7 +36,7 @@ type Plan struct {
 func (s *Snapshot) Plan(swapping bool) (*Plan, error) {
 	p := &Plan{
 		Snapshot: s, swapping: swapping,
-		Rewrite: map[string]bool{}, stepped: map[string]bool{}, keep: map[string]func(context.Context, *Cloud) (bool, error){},
+		Rewrite: map[string]bool{}, stepped: map[string][]string{}, keep: map[string]func(context.Context, *Cloud) (bool, error){},
 	}
 	var problems []error
 	held := map[string]string{} // path to what it waits for
@@ -51,21 +52,22 @@ func (s *Snapshot) Plan(swapping bool) (*Plan, error) {
 		}
 		if reason := (telemetry.Reason{Resource: t.path, What: v.deploy}); v.deploy != "" && !slices.Contains(p.Deploy, reason) {
 			p.Deploy = append(p.Deploy, reason)
-			t.hold(held, "a deploy")
+			if t.hold(held, "a deploy"); o.err != nil {
+				p.Unread = append(p.Unread, reason)
+			}
 		}
 		if v.remember != nil && len(v.steps) == 0 && held[t.path] == "" {
 			p.remember = append(p.remember, v.remember)
 		}
 		for i, step := range v.steps {
-			if step.Kind = o.kind.name; i == len(v.steps)-1 {
+			step.Kind = o.kind.name
+			if i == len(v.steps)-1 && v.remember != nil {
 				step.remember = v.remember
 			}
-			p.Steps, p.stepped[step.Path] = append(p.Steps, step), true
+			p.Steps, p.stepped[step.Path] = append(p.Steps, step), append(p.stepped[step.Path], step.Kind)
 		}
 		p.Held = append(p.Held, v.held...)
-		for _, note := range v.notes {
-			p.Notes = append(p.Notes, telemetry.Reason{Resource: t.path, What: note})
-		}
+		p.Notes, p.Drift = append(p.Notes, t.about(v.notes)...), append(p.Drift, t.about(v.drift)...)
 		p.Rewrite[t.path] = p.Rewrite[t.path] || v.rewrite
 		if v.keep != nil {
 			p.keep[t.path] = v.keep
@@ -78,6 +80,13 @@ func (s *Snapshot) Plan(swapping bool) (*Plan, error) {
 		return held[step.Path] != ""
 	})
 	return p, errors.Join(problems...)
+}
+
+func (t *Target) about(remarks []string) (reasons []telemetry.Reason) {
+	for _, remark := range remarks {
+		reasons = append(reasons, telemetry.Reason{Resource: t.path, What: remark})
+	}
+	return reasons
 }
 
 // hold keeps steps off a target, and off the users of a layer.
@@ -102,7 +111,7 @@ func (p *Plan) Resources() []string {
 
 // Lone reports whether the plan is one push of a function's code, which its
 // RevisionId guards as well as a lease would.
-func (p *Plan) Lone() bool { return len(p.Steps) == 1 && p.Steps[0].Kind == "Function" }
+func (p *Plan) Lone() bool { return len(p.Steps) == 1 && p.Steps[0].Kind == codeKind }
 
 // Remember puts in the record what the plan found to be in sync.
 func (p *Plan) Remember(record *state.Record) {
@@ -121,47 +130,4 @@ func (p *Plan) Keep(ctx context.Context, c *Cloud) (map[string]bool, error) {
 		}
 	}
 	return kept, nil
-}
-
-// Swappable reports whether flows can apply all of a stack's differences.
-func (s *Snapshot) Swappable(stack string, differences []sanitize.Difference) bool {
-	for _, d := range differences {
-		if !s.isHot(stack, d.Path) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(s.found, func(o *observation) bool {
-		return o.target.stack.Path == stack && o.kind.swappable != nil && !o.kind.swappable(o.target)
-	})
-}
-
-func (s *Snapshot) isHot(stack string, path []string) bool {
-	return len(path) > 2 && slices.ContainsFunc(s.found, func(o *observation) bool {
-		t := o.target
-		property, own := strings.CutPrefix(strings.Join(path, ".")+".", "Resources."+t.ID+".Properties.")
-		if !own && t.Type == serverlessFunction {
-			property, own = strings.CutPrefix(property, "Globals.Function.")
-		}
-		return own && t.stack.Path == stack && slices.ContainsFunc(o.kind.hot, func(hot string) bool { return strings.HasPrefix(property, hot+".") })
-	})
-}
-
-// before returns what was live for a target before the deploy that just ended.
-func before[L live](p *Plan, t *Target) (found L, ok bool) {
-	for _, o := range p.Before.found {
-		if found, ok = o.live.(L); ok && o.target.path == t.path {
-			return found, true
-		}
-	}
-	return found, false
-}
-
-// justDeployed reports whether a deploy has just made the target's definition
-// live: it either was so already, or was given a new location.
-func (p *Plan) justDeployed(t *Target) bool {
-	if p.Before == nil {
-		return false
-	}
-	stack := p.Before.Deployed.At(t.stack.Path)
-	return stack == nil || stack.Err == nil
 }

@@ -1,8 +1,6 @@
 package flow
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -14,16 +12,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
-	"skiff/internal/archive"
-	"skiff/internal/artifact"
 	"skiff/template"
 )
 
-// Names of settings, beside those of plain properties such as Timeout.
-const (
-	variablePrefix = "Environment."
-	inlineCode     = "InlineCode"
-)
+// variablePrefix starts the name of a setting that is an environment variable.
+const variablePrefix = "Environment."
 
 // settings are those of a function that --hotswap can change. The ones that it
 // did change follow the template; any other that differs is only reported.
@@ -36,7 +29,7 @@ func observeSettings(ctx context.Context, c *Cloud, _ *World, t *Target) (live, 
 
 // expressions returns each setting as it is written in a function's properties.
 func expressions(scope template.Scope, properties *template.Node) map[string]*template.Node {
-	all := map[string]*template.Node{inlineCode: cmp.Or(properties.Get(inlineCode), properties.Get("Code", "ZipFile"))}
+	all := map[string]*template.Node{}
 	for _, name := range []string{"MemorySize", "Timeout", "Handler", "Description"} {
 		all[name] = properties.Get(name)
 	}
@@ -75,7 +68,7 @@ func wanted(scope template.Scope, written map[string]*template.Node, name string
 func edited(t *Target) (names []string) {
 	before, after := expressions(t.scope, t.old), expressions(t.scope, t.Properties)
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
-		if !before[name].Equal(after[name]) {
+		if rewritten(before[name], after[name]) {
 			names = append(names, name)
 		}
 	}
@@ -85,10 +78,7 @@ func edited(t *Target) (names []string) {
 func settingsSwappable(t *Target) bool {
 	for _, name := range edited(t) {
 		for _, properties := range []*template.Node{t.old, t.Properties} {
-			value, err := wanted(t.scope, expressions(t.scope, properties), name)
-			// CloudFormation adds this module to inline code that uses it.
-			needsModule := name == inlineCode && err == nil && (strings.Contains(*value, "cfnresponse") || strings.Contains(*value, "cfn-response"))
-			if err != nil || needsModule || t.Properties.Get("AutoPublishAlias") != nil {
+			if _, err := wanted(t.scope, expressions(t.scope, properties), name); err != nil || t.Properties.Get("AutoPublishAlias") != nil {
 				return false
 			}
 		}
@@ -121,11 +111,16 @@ func (v version) has(name string, value *string) bool {
 	return (current == nil) == (value == nil) && aws.ToString(current) == aws.ToString(value)
 }
 
-// drift returns the settings that the template gives, and the function lacks.
+// drift returns the settings in which a version is known to differ from the template.
 func drift(t *Target, v version) (names []string) {
 	written := expressions(t.scope, t.Properties)
-	for name, expression := range written {
-		if value, err := wanted(t.scope, written, name); err == nil && expression != nil && name != inlineCode && !v.has(name, value) {
+	all := slices.Collect(maps.Keys(written))
+	for name := range v.variables() {
+		all = append(all, variablePrefix+name)
+	}
+	for _, name := range all {
+		// A version has a description of its own.
+		if value, err := wanted(t.scope, written, name); err == nil && !v.has(name, value) && (name != "Description" || aws.ToString(v.Version) == "$LATEST") {
 			names = append(names, name)
 		}
 	}
@@ -134,47 +129,32 @@ func drift(t *Target, v version) (names []string) {
 
 func (s settings) diff(p *Plan, t *Target) verdict {
 	swap := p.swap(t, edited(t))
+	if p.RecordLost && t.Properties.Get("AutoPublishAlias") == nil { // any difference may be a swap
+		swap.managed = sortedSet(slices.Concat(swap.managed, drift(t, s.version)))
+	}
 	v := verdict{remember: swap.remember}
 	written, changes := expressions(t.scope, t.Properties), map[string]*string{}
 	for _, name := range swap.managed {
 		// Only a deploy makes a swapped setting unknown, and it has written it too.
-		value, err := wanted(t.scope, written, name)
-		switch {
-		case err != nil:
-		case name == inlineCode && *value != "":
-			zip, err := inlineZip(string(s.Runtime), *value)
-			if v.err = err; !s.holds(zip.Digest) || !s.settled() {
-				v.steps = append(v.steps, t.step("inline code changed", "update code", swap.marking(func(ctx context.Context, c *Cloud) (string, error) {
-					return "code updated", c.pushCode(ctx, t, zip)
-				})))
-			}
-		case name != inlineCode && (!s.has(name, value) || !s.settled()):
+		if value, err := wanted(t.scope, written, name); err == nil && (!s.has(name, value) || !s.settled()) {
 			changes[name] = value
 		}
 	}
 	if names := strings.Join(slices.Sorted(maps.Keys(changes)), ", "); names != "" {
-		v.steps = append(v.steps, t.step(names+" changed", "update settings", swap.marking(func(ctx context.Context, c *Cloud) (string, error) {
+		v.steps = []Step{t.step(names+" changed", "update settings", func(ctx context.Context, c *Cloud) (string, error) {
+			if err := c.State.Update(ctx, swap.mark); err != nil {
+				return "", err
+			}
 			return names + " updated", c.configure(ctx, t.physical, changes)
-		})))
+		})}
 	}
 	byHand := slices.DeleteFunc(drift(t, s.version), func(name string) bool {
 		return slices.Contains(swap.managed, name) || slices.Contains(swap.edited, name)
 	})
 	if len(byHand) > 0 {
-		v.notes = []string{strings.Join(byHand, ", ") + " changed outside the template, and was left as it is"}
+		v.drift = []string{strings.Join(byHand, ", ") + " changed outside the template, and was left as it is"}
 	}
 	return v
-}
-
-// inlineZip packs code as CloudFormation does.
-func inlineZip(runtime, code string) (artifact.Blob, error) {
-	name := "index.js"
-	if strings.HasPrefix(runtime, "python") {
-		name = "index.py"
-	}
-	var zip bytes.Buffer
-	err := archive.Write(context.Background(), &zip, []archive.Entry{archive.Literal(name, []byte(code))}) // in memory, so it never waits
-	return artifact.NewBlob(zip.Bytes()), err
 }
 
 func (c *Cloud) configure(ctx context.Context, function string, changes map[string]*string) error {

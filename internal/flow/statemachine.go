@@ -6,25 +6,25 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 
 	"skiff/internal/archive"
-	"skiff/internal/state"
+	"skiff/internal/awsclient"
 	"skiff/internal/textfile"
 	"skiff/template"
 )
 
 // A machine is in sync when its live definition is the wanted one or, where
 // that cannot be computed, is the one that the record ties to the file.
-type machine struct {
-	definition *template.Node
-	revision   string // a digest of the definition
-}
+type machine struct{ definition *template.Node }
 
-func observeMachine(ctx context.Context, c *Cloud, w *World, t *Target) (live, error) {
-	if t.artifact == nil && (inlineDefinition(t.Properties) == nil || !w.Hotswap && w.Record.Hotswapped[t.path] == nil) {
+func (m machine) revision() string { return archive.Sum([]byte(m.definition.String())).String() }
+
+func observeMachine(ctx context.Context, c *Cloud, _ *World, t *Target) (live, error) {
+	if t.artifact == nil && inlineDefinition(t.Properties) == nil {
 		return nil, nil
 	}
 	return once(c, "machine "+t.physical, func() (live, error) {
@@ -33,7 +33,7 @@ func observeMachine(ctx context.Context, c *Cloud, w *World, t *Target) (live, e
 			return nil, err
 		}
 		definition, err := template.ParseValue("the live definition", []byte(aws.ToString(reply.Definition)))
-		return machine{definition, archive.Sum([]byte(definition.String())).String()}, err
+		return machine{definition}, err
 	})
 }
 
@@ -42,93 +42,99 @@ func inlineDefinition(properties *template.Node) *template.Node {
 }
 
 func machineSwappable(t *Target) bool {
-	if inlineDefinition(t.old).Equal(inlineDefinition(t.Properties)) {
-		return true
-	}
-	_, oldErr := computeInline(t, t.old)
-	_, newErr := computeInline(t, t.Properties)
-	return oldErr == nil && newErr == nil && t.Properties.Get("AutoPublishAlias") == nil
+	return computeInline(t, t.old) != nil && computeInline(t, t.Properties) != nil || !rewritten(inlineDefinition(t.old), inlineDefinition(t.Properties))
 }
 
 func (m machine) diff(p *Plan, t *Target) verdict {
 	if t.artifact == nil {
-		return m.diffInline(p, t)
+		v, settled := inline(p, t, m, inlineDefinition(t.Properties), inlineDefinition(t.old))
+		if definition := computeInline(t, t.Properties); !settled && definition != nil {
+			return m.diffDefinition(p, t, definition)
+		}
+		return v
 	}
 	source := t.artifact.Blob
-	if tie := (state.Definition{Source: source.Digest, Revision: m.revision}); p.justDeployed(t) || p.Record.Deploy.Definitions[t.path] == tie {
-		return verdict{remember: func(r *state.Record) { state.Set(&r.Deploy.Definitions, t.path, tie) }}
+	if p.justDeployed(t) || p.tied(t, source.Digest, m.revision()) {
+		return verdict{remember: t.tie(source.Digest, m.revision())}
 	}
-	definition, unknown, err := substitute(t, t.artifact.File, source.Data)
+	text, unknown := substitute(t, source.Data)
+	definition, err := parseDefinition(t.artifact.File, text)
 	switch {
 	case err != nil:
 		return verdict{err: err}
-	case unknown != nil:
-		return verdict{deploy: "definition may have changed, and " + unknown.Error(), rewrite: true}
-	case definition.Equal(m.definition):
-		return verdict{}
-	case t.Properties.Get("AutoPublishAlias") != nil:
+	case unknown != "":
+		return verdict{deploy: "definition may have changed, and " + unknown, rewrite: true}
+	case !definition.Equal(m.definition) && t.Properties.Get("AutoPublishAlias") != nil:
 		return verdict{deploy: "definition changed, and only a deploy moves its alias", rewrite: true}
 	}
-	return verdict{rewrite: true, steps: []Step{t.step("definition changed", "update definition", func(ctx context.Context, c *Cloud) (string, error) {
-		return c.define(ctx, t, definition)
-	})}}
+	return m.diffDefinition(p, t, definition)
 }
 
-func (m machine) diffInline(p *Plan, t *Target) verdict {
-	var edited []string
-	if !inlineDefinition(t.old).Equal(inlineDefinition(t.Properties)) {
-		edited = []string{"Definition"}
+func (m machine) diffDefinition(p *Plan, t *Target, definition *template.Node) verdict {
+	if definition.Equal(m.definition) {
+		return verdict{}
 	}
-	swap := p.swap(t, edited)
-	v := verdict{remember: swap.remember}
-	if definition, err := computeInline(t, t.Properties); len(swap.managed) > 0 && err == nil && !definition.Equal(m.definition) {
-		v.steps = []Step{t.step("definition changed", "update definition", swap.marking(func(ctx context.Context, c *Cloud) (string, error) {
-			return c.define(ctx, t, definition)
-		}))}
-	}
-	return v
+	step := t.step("definition changed", "update definition", func(ctx context.Context, c *Cloud) (string, error) {
+		updated, err := c.sfn.UpdateStateMachine(ctx, &sfn.UpdateStateMachineInput{StateMachineArn: &t.physical, Definition: aws.String(definition.String())})
+		if err != nil {
+			return "", err
+		}
+		// Until it reads back, the next sync would take the old definition for live.
+		return "definition updated", awsclient.Poll(ctx, "the new definition", time.Minute, func() (bool, error) {
+			now, err := c.sfn.DescribeStateMachine(ctx, &sfn.DescribeStateMachineInput{StateMachineArn: &t.physical})
+			return err == nil && (aws.ToString(now.RevisionId) == aws.ToString(updated.RevisionId) || aws.ToString(now.Definition) == definition.String()), err
+		})
+	})
+	return verdict{steps: []Step{step}, rewrite: true, notes: p.pinned(t, "AWS::StepFunctions::StateMachineVersion")}
 }
 
-func (c *Cloud) define(ctx context.Context, t *Target, definition *template.Node) (string, error) {
-	_, err := c.sfn.UpdateStateMachine(ctx, &sfn.UpdateStateMachineInput{StateMachineArn: &t.physical, Definition: aws.String(definition.String())})
-	return "definition updated", err
-}
-
-func computeInline(t *Target, properties *template.Node) (*template.Node, error) {
+// computeInline returns an inline definition, if it is known and may be pushed.
+func computeInline(t *Target, properties *template.Node) *template.Node {
 	written, err := t.scope.Evaluate(inlineDefinition(properties))
-	if err != nil || written == nil {
-		return nil, cmp.Or(err, errors.New("it has no inline definition"))
+	if err != nil || written == nil || t.Properties.Get("AutoPublishAlias") != nil {
+		return nil
 	}
-	definition, unknown, err := substitute(t, t.path, []byte(cmp.Or(written.Text, written.String())))
-	return definition, cmp.Or(err, unknown)
+	text, unknown := substitute(t, []byte(cmp.Or(written.Text, written.String())))
+	if definition, err := parseDefinition(t.path, text); err == nil && unknown == "" {
+		return definition
+	}
+	return nil
 }
 
 var substitution = regexp.MustCompile(`\$\{[^{}"]+\}`)
 
-// substitute reads a definition, with DefinitionSubstitutions applied to its
-// text as CloudFormation does. If one cannot be computed, unknown says why.
-func substitute(t *Target, name string, source []byte) (definition *template.Node, unknown, err error) {
+// substitute applies DefinitionSubstitutions to a definition's text, as
+// CloudFormation does. If one cannot be computed, unknown says why.
+func substitute(t *Target, source []byte) (text, unknown string) {
 	// JSON may have a placeholder outside quotes, so it need not parse yet.
-	text := textfile.Decode(source)
-	if parsed, err := template.ParseValue(name, source); err == nil && !strings.HasPrefix(strings.TrimSpace(text), "{") {
+	text = textfile.Decode(source)
+	if parsed, err := template.ParseValue("", source); err == nil && !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		text = parsed.String()
 	}
-	values, unknown := t.scope.Choose(t.Properties.Get("DefinitionSubstitutions"))
+	values, chooseErr := t.scope.Choose(t.Properties.Get("DefinitionSubstitutions"))
+	call, _ := values.Intrinsic()
 	text = substitution.ReplaceAllStringFunc(text, func(placeholder string) string {
 		key := placeholder[2 : len(placeholder)-1]
-		if call, _ := values.Intrinsic(); call != "" || values != nil && strings.Contains(key, ",") {
-			unknown = errors.New("only CloudFormation can compute " + placeholder)
-		} else if values.Get(key) == nil {
+		value, err := t.scope.Text(values.Get(key))
+		switch {
+		case chooseErr != nil || call != "" || values != nil && strings.Contains(key, ","):
+			unknown = "only CloudFormation can compute " + placeholder
+		case values.Get(key) == nil:
 			return placeholder
-		} else if value, err := t.scope.Text(values.Get(key)); err != nil {
-			unknown = errors.New(placeholder + " cannot be computed: " + err.Error())
-		} else {
+		case err != nil:
+			unknown = placeholder + " cannot be computed: " + err.Error()
+		default:
 			return value
 		}
-		return "0"
+		return "0" // so that its syntax can still be checked
 	})
-	if definition, err = template.ParseValue(name, []byte(text)); err == nil && definition.Get("States") == nil {
+	return text, unknown
+}
+
+func parseDefinition(name, text string) (*template.Node, error) {
+	definition, err := template.ParseValue(name, []byte(text))
+	if err == nil && definition.Get("States") == nil {
 		err = errors.New(name + ": not a state machine's definition, since it has no States")
 	}
-	return definition, unknown, err
+	return definition, err
 }

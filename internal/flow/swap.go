@@ -1,13 +1,45 @@
 package flow
 
 import (
-	"context"
 	"slices"
+	"strings"
 
+	"skiff/internal/deploy"
 	"skiff/internal/state"
+	"skiff/sanitize"
+	"skiff/template"
 )
 
-// A swap tracks the properties of one resource that are set past CloudFormation.
+// Swappable reports whether flows can apply all of a stack's differences.
+func (s *Snapshot) Swappable(stack string, differences []sanitize.Difference) bool {
+	for _, d := range differences {
+		if !s.isHot(stack, d.Path) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(s.found, func(o *observation) bool {
+		return o.target.stack.Path == stack && o.kind.swappable != nil && !o.kind.swappable(o.target)
+	})
+}
+
+func (s *Snapshot) isHot(stack string, path []string) bool {
+	return len(path) > 2 && slices.ContainsFunc(s.found, func(o *observation) bool {
+		t := o.target
+		property, own := strings.CutPrefix(strings.Join(path, ".")+".", "Resources."+t.ID+".Properties.")
+		if !own && t.Type == serverlessFunction {
+			property, own = strings.CutPrefix(property, "Globals.Function.")
+		}
+		return own && t.stack.Path == stack && slices.ContainsFunc(o.kind.hot, func(hot string) bool { return strings.HasPrefix(property, hot+".") })
+	})
+}
+
+// rewritten reports whether a property is not as in the deployed template, as
+// far as that reads back.
+func rewritten(old, now *template.Node) bool {
+	return !old.Equal(now) && old.String() != deploy.AsRead(now.String())
+}
+
+// A swap tracks the settings of one function that are set past CloudFormation.
 // They are marked in the record before they change, and stay marked until the
 // deployed template agrees: so undoing an edit undoes the swap too.
 type swap struct {
@@ -24,15 +56,7 @@ func (p *Plan) swap(t *Target, edited []string) swap {
 	return s
 }
 
-// marking returns run, preceded by the write of the marks.
-func (s swap) marking(run runner) runner {
-	return func(ctx context.Context, c *Cloud) (string, error) {
-		if err := c.State.Update(ctx, func(r *state.Record) { state.Set(&r.Hotswapped, s.path, s.managed) }); err != nil {
-			return "", err
-		}
-		return run(ctx, c)
-	}
-}
+func (s swap) mark(r *state.Record) { state.Set(&r.Hotswapped, s.path, s.managed) }
 
 func (s swap) remember(r *state.Record) {
 	if len(s.managed) == 0 {

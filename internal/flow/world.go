@@ -21,17 +21,21 @@ type World struct {
 	Deployed *nested.Deployed
 	Lookup   nested.Lookup
 	Record   state.Record
+	// RecordLost says that skiff deployed the stack, and its record is gone.
+	RecordLost bool
 	// Select says which resources to bring up to date.
 	Select  func(s *nested.Stack, r template.Resource) bool
 	Hotswap bool
 	// Narrowed says that a filter rules a deploy out.
 	Narrowed bool
-	// SkipDirect says that only code has changed since the direct resources were in sync.
+	// SkipDirect leaves the direct resources out.
 	SkipDirect bool
 	// Before is the plan that led to a deploy, if one has just ended.
 	Before *Plan
 
 	targets []*Target
+	types   map[string]bool            // of all resources
+	sources map[*nested.Stack][]string // of whole templates, once needed
 }
 
 // A Target is a resource that some flow may serve.
@@ -49,7 +53,9 @@ type Target struct {
 	usesSelectedLayer bool
 }
 
-func (t *Target) isFunction() bool { return t.Type == serverlessFunction || t.Type == lambdaFunction }
+func isFunction(resourceType string) bool {
+	return resourceType == serverlessFunction || resourceType == lambdaFunction
+}
 
 func (t *Target) hasDefinition() bool {
 	return t.artifact != nil && t.artifact.Content == template.Definition
@@ -70,12 +76,14 @@ func (w *World) findTargets() {
 		}
 	}
 	byPath := map[string]*Target{}
+	w.types, w.sources = map[string]bool{}, map[*nested.Stack][]string{}
 	for s := range w.Root.All() {
 		deployed := w.Deployed.At(s.Path)
 		if s.Template == nil || deployed == nil {
 			continue
 		}
 		for _, r := range s.Template.Resources() {
+			w.types[r.Type] = true
 			if !Serves(r.Type) {
 				continue
 			}
@@ -93,7 +101,7 @@ func (w *World) findTargets() {
 		}
 	}
 	for _, t := range w.targets {
-		if !t.isFunction() || t.physical == "" {
+		if !isFunction(t.Type) || t.physical == "" {
 			continue
 		}
 		for _, source := range t.stack.Sources(w.Lookup, t.Properties.Get("Layers")) {

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -17,20 +18,41 @@ const maxLayers = 5
 
 // takesLayer reports whether one more layer can go on the function and reach
 // all who call it.
-func (s *Source) takesLayer() bool {
+func (s *Source) takesLayer(pinned []string) bool {
 	properties := s.Resource.Properties
 	for _, layers := range []*template.Node{properties.Get("Layers"), s.Stack.Template.Root.Get("Globals", "Function", "Layers")} {
 		if layers != nil && (!layers.Is(template.List) || len(layers.Items) >= maxLayers) {
 			return false
 		}
 	}
-	// A canary and a hand-written version follow the code alone, Lambda@Edge
-	// takes no layers, and a signed function takes only signed ones.
-	versioned := slices.ContainsFunc(s.Stack.Template.Resources(), func(r template.Resource) bool {
-		return r.Type == "AWS::Lambda::Version" && strings.Contains(r.Properties.Get("FunctionName").String(), s.Resource.ID)
+	// A signed function takes only signed layers.
+	return !slices.Contains(pinned, s.Resource.ID) && properties.Get("DeploymentPreference") == nil && properties.Get("CodeSigningConfigArn") == nil
+}
+
+// pinnedFunctions returns the ids of the functions whose versions the template
+// names. A version follows only the code, and Lambda@Edge takes no layers.
+func pinnedFunctions(t *template.Template) (ids []string) {
+	scope := template.Scope{Template: t, Lookup: func(string, string) (*template.Node, error) { return nil, errors.ErrUnsupported }}
+	for _, ref := range scope.References(t.Root) {
+		if strings.HasPrefix(ref.Attribute, "Version") {
+			ids = append(ids, ref.Name)
+		}
+	}
+	for _, r := range t.Resources() {
+		if r.Type == "AWS::Lambda::Version" {
+			for _, ref := range scope.References(r.Properties) {
+				ids = append(ids, ref.Name)
+			}
+		}
+	}
+	return ids
+}
+
+// HasDependencyLayer reports whether a function's Layers name one that skiff added.
+func HasDependencyLayer(layers *template.Node) bool {
+	return slices.ContainsFunc(layers.Elements(), func(layer *template.Node) bool {
+		return strings.HasPrefix(layer.Get("Ref").Scalar(), DependencyLayer)
 	})
-	return !versioned && properties.Get("DeploymentPreference") == nil && properties.Get("CodeSigningConfigArn") == nil &&
-		!strings.Contains(properties.Get("AssumeRolePolicyDocument").String(), "edgelambda")
 }
 
 // addDependencies gives a function the layer that holds its dependencies, one

@@ -7,6 +7,7 @@ import (
 	"skiff/internal/artifact"
 	"skiff/internal/deploy"
 	"skiff/nested"
+	"skiff/sanitize"
 	"skiff/template"
 )
 
@@ -48,7 +49,7 @@ func (p Packager) stack(a *Assembly, s *nested.Stack, uploads *[]artifact.Upload
 			continue
 		}
 		deployed := p.Deployed.At(s.Path).Written(item.Path...)
-		if item.IsCode() && p.Keep[item.ResourcePath] && deployed != nil {
+		if item.IsCode() && p.Keep[item.ResourcePath] && sanitize.Packaged(deployed) {
 			t = t.With(deployed, item.Path...)
 			continue
 		}
@@ -111,6 +112,9 @@ func Repository(given map[string]string, path, currentImage string) string {
 // Template returns the upload of a packaged template.
 func (p Packager) Template(t *template.Template, resource string) (artifact.Upload, error) {
 	body, err := t.YAML()
+	if len(body) > deploy.MaxObject { // indentation can be most of it
+		body = []byte(t.Root.String())
+	}
 	if len(body) > deploy.MaxObject {
 		err = fmt.Errorf("%s: %d bytes when packaged, past CloudFormation's limit of 1 MB; move part of it to a nested stack", t.Name, len(body))
 	}

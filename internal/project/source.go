@@ -27,7 +27,7 @@ type Source struct {
 
 func (p *Project) addSources(s *nested.Stack, o Options) error {
 	var problems []error
-	scope := s.Scope(o.Lookup)
+	scope, pinned := s.Scope(o.Lookup), pinnedFunctions(s.Template)
 	for _, a := range s.Template.Artifacts() {
 		if a.Content == template.NestedTemplate {
 			continue
@@ -42,6 +42,7 @@ func (p *Project) addSources(s *nested.Stack, o Options) error {
 			problems = append(problems, fmt.Errorf("%s: %w", source.place, err))
 			continue
 		}
+		source.Spec.SplitDependencies = source.Spec.Kind == build.Function && o.Split != nil && source.takesLayer(pinned) && o.Split(s, a.Resource.ID)
 		spec, err := json.Marshal(source.Spec)
 		source.Key = strings.Join(a.Path, ".") + string(spec)
 		problems = append(problems, err)
@@ -129,6 +130,5 @@ func (s *Source) specify(scope template.Scope, o Options) error {
 		maps.Copy(spec.ContainerEnv, o.ContainerEnv[""])
 		maps.Copy(spec.ContainerEnv, o.ContainerEnv[spec.Path])
 	}
-	spec.SplitDependencies = spec.Kind == build.Function && o.Split != nil && s.takesLayer() && o.Split(s.Stack, s.Resource.ID)
 	return nil
 }

@@ -20,6 +20,8 @@ type Record struct {
 	Deploy Deploy `json:"deploy"`
 	// Builds maps the build keys of live artifacts to their digests.
 	Builds map[string]archive.Digest `json:"builds,omitempty"`
+	// Ties says, by resource path, which source is live where AWS cannot show it.
+	Ties map[string]Tie `json:"ties,omitempty"`
 	// Hotswapped names, by resource path, the properties that were set directly.
 	Hotswapped map[string][]string `json:"hotswapped,omitempty"`
 	// Direct has the instances of each direct resource, by logical id. They
@@ -62,12 +64,11 @@ type Deploy struct {
 	Unseen []archive.Digest `json:"unseen,omitempty"`
 	// Secrets has a salted slow hash of each NoEcho parameter's value.
 	Secrets map[string]Secret `json:"secrets,omitempty"`
-	// Definitions says, by resource path, which file a live definition came from.
-	Definitions map[string]Definition `json:"definitions,omitempty"`
 }
 
-// A Definition ties a source file to the revision in which it went live.
-type Definition struct {
+// A Tie links a source to the revision in which it went live. It says nothing
+// once another revision is live, so it outlasts any deploy.
+type Tie struct {
 	Source   archive.Digest `json:"source"`
 	Revision string         `json:"revision"`
 }
@@ -76,7 +77,7 @@ type Definition struct {
 // any other stack of that name, or of any other deploy.
 func (r *Record) bind(stackID string, changed time.Time) {
 	if r.StackID != stackID {
-		r.StackID, r.Hotswapped, r.Deploy = stackID, nil, Deploy{}
+		r.StackID, r.Ties, r.Hotswapped, r.Deploy = stackID, nil, nil, Deploy{}
 	}
 	if !r.Deploy.Changed.Equal(changed) {
 		r.Deploy = Deploy{Changed: changed}
