@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"skiff/internal/cli"
+	_ "skiff/internal/startup" // tunes the garbage collector
 )
 
 func main() {

@@ -12,11 +12,12 @@ import (
 // Limits on input, all well above what CloudFormation takes.
 const (
 	// MaxSize is the size in bytes of the largest document that is read.
-	MaxSize      = 8 << 20
-	maxDepth     = 200
-	maxKeys      = 5000 // in one map
-	maxResources = 2500
-	maxExpanded  = 32 << 20 // roughly the bytes of the document with its aliases expanded
+	MaxSize       = 8 << 20
+	maxSeparators = 500_000
+	maxDepth      = 200
+	maxKeys       = 5000 // in one map
+	maxResources  = 2500
+	maxExpanded   = 32 << 20 // roughly the bytes of the document with its aliases expanded
 )
 
 // ReadFile reads the template in a YAML or JSON file.
@@ -62,6 +63,10 @@ func (r *reader) document(data []byte) (*Node, error) {
 	text := textfile.Decode(data)
 	if line := textfile.NotUTF8(text); line > 0 {
 		return nil, r.errorf(line, "not UTF-8 text; save the file as UTF-8")
+	}
+	// The YAML library holds all of a document before any of it can be counted.
+	if strings.Count(text, ",")+strings.Count(text, "\n") > maxSeparators {
+		return nil, fmt.Errorf("%s: more than %d lines and commas; split it up", r.name, maxSeparators)
 	}
 	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		return r.yaml(text)

@@ -75,6 +75,7 @@ func TestRefusals(t *testing.T) {
 		"a: 1\n---\nb: 2":               "t.yaml:3: a second YAML document",
 		"Resources:\n" + numbered(2501, "  R%d: {Type: T}\n"): "more than 2500 resources",
 		numbered(5001, "k%d: 1\n"):                            "more than 5000 keys",
+		"a: [" + strings.Repeat("1,", 500_001):                "lines and commas",
 		"a: &a [*a]":                                          "nest more than 200 deep",
 		bomb:                                                  "too large with its aliases expanded",
 		strings.Repeat("#", template.MaxSize+1):               "larger than the limit",
