@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"skiff/internal/archive"
+	"skiff/internal/awsclient"
 	"skiff/internal/sandbox"
 )
 
@@ -87,9 +88,9 @@ func (s *subject) measure(b *testing.B) {
 			s.write(b, "template.yaml", s.files["template.yaml"]+fmt.Sprintf("  Queue%d: {Type: AWS::SQS::Queue}\n", s.edits))
 		}},
 	} {
-		b.Run(m.name, func(b *testing.B) {
+		ok := b.Run(m.name, func(b *testing.B) {
 			calls := len(s.cloud.Calls())
-			for range b.N {
+			for b.Loop() {
 				b.StopTimer()
 				m.before(b)
 				b.StartTimer()
@@ -97,6 +98,9 @@ func (s *subject) measure(b *testing.B) {
 			}
 			b.ReportMetric(float64(len(s.cloud.Calls())-calls)/float64(b.N), "calls/op")
 		})
+		if !ok {
+			return
+		}
 	}
 	b.Run("watch_save", s.watchSaves)
 }
@@ -109,17 +113,18 @@ func (s *subject) watchSaves(b *testing.B) {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { _ = watch.Wait() })
-	for i := range b.N + 1 { // the first save only shows that the watch is up
-		b.StopTimer()
+	idle := len(s.cloud.Calls()) // a slow tool starts in silence
+	if err := awsclient.Poll(b.Context(), "the watch to start", 2*time.Minute, func() (bool, error) { return len(s.cloud.Calls()) > idle, nil }); err != nil {
+		b.Fatal(err)
+	}
+	save := func(startTimer func()) {
 		for calls := -1; calls != len(s.cloud.Calls()); <-time.After(2 * time.Second) {
 			calls = len(s.cloud.Calls())
 		}
 		if len(s.pushed) > 0 {
 			<-s.pushed
 		}
-		if i > 0 {
-			b.StartTimer()
-		}
+		startTimer()
 		s.edit(b)
 		select {
 		case <-s.pushed:
@@ -127,9 +132,17 @@ func (s *subject) watchSaves(b *testing.B) {
 			b.Fatal("the save was never pushed")
 		}
 	}
+	save(func() {}) // which only shows that the watch is up
+	for b.Loop() {
+		b.StopTimer()
+		save(b.StartTimer)
+	}
 }
 
 func (s *subject) command(ctx context.Context, args ...string) *exec.Cmd {
+	if strings.HasSuffix(s.edited, ".py") { // with no dependencies, a layer for each function would only slow SAM down
+		args = append(args, "--no-dependency-layer")
+	}
 	cmd := exec.CommandContext(ctx, s.tool, append([]string{"sync", "--stack-name", stack, "--s3-bucket", bucket}, args...)...)
 	cmd.Dir, cmd.WaitDelay = s.dir, 10*time.Second
 	cmd.Env = append(offline(s.cloud.URL()), "HOME="+s.home, "PATH="+os.Getenv("PATH"))

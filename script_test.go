@@ -23,6 +23,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"skiff/internal/archive"
 	"skiff/internal/artifact"
 	"skiff/internal/awsclient"
 	"skiff/internal/cli"
@@ -170,6 +171,12 @@ func commands() map[string]command {
 			size, err := strconv.Atoi(args[1])
 			ts.Check(err)
 			ts.Check(os.WriteFile(ts.MkAbs(args[0]), noise(size<<20), 0o644))
+		},
+		// zip ZIP FILE writes a zip of one file.
+		"zip": func(ts *testscript.TestScript, _ bool, args []string) {
+			var zip bytes.Buffer
+			ts.Check(archive.Write(ctx, &zip, []archive.Entry{archive.Literal(args[1], []byte(ts.ReadFile(args[1])))}))
+			ts.Check(os.WriteFile(ts.MkAbs(args[0]), zip.Bytes(), 0o644))
 		},
 		// image FILE TEXT writes an image archive.
 		"image": func(ts *testscript.TestScript, _ bool, args []string) {

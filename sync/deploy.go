@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"skiff/internal/artifact"
 	"skiff/internal/deploy"
 	"skiff/internal/project"
 	"skiff/internal/state"
@@ -14,8 +15,8 @@ import (
 
 // deploy runs CloudFormation, which leaves pushed code alone where the template
 // did not change. So it returns the decision on what is still to push.
-func (r *round) deploy(ctx context.Context, d *decision) (*decision, error) {
-	request, err := r.upload(ctx, d)
+func (r *round) deploy(ctx context.Context, d *decision, stored artifact.Listing) (*decision, error) {
+	request, err := r.upload(ctx, d, stored)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func (r *round) deploy(ctx context.Context, d *decision) (*decision, error) {
 }
 
 // upload packages the project and sends what the deploy will read.
-func (r *round) upload(ctx context.Context, d *decision) (deploy.Request, error) {
+func (r *round) upload(ctx context.Context, d *decision, stored artifact.Listing) (deploy.Request, error) {
 	o, folder := r.options, r.remote.folder
 	request := deploy.Request{
 		Name: o.StackName, Parameters: map[string]string{}, Tags: o.Tags, NotificationARNs: o.NotificationARNs,
@@ -99,5 +100,5 @@ func (r *round) upload(ctx context.Context, d *decision) (deploy.Request, error)
 	} else {
 		request.URL, uploads = folder.URL(body.Key), append(uploads, body)
 	}
-	return request, r.store.SendAll(ctx, folder, uploads)
+	return request, r.store.SendAll(ctx, stored, uploads)
 }

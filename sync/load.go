@@ -27,10 +27,8 @@ func (e *Executor) prepare(ctx context.Context, wait patience) (*round, error) {
 		if err != nil {
 			return nil, err
 		}
-		// So that the plan finds its reads made. Those of direct resources need the record.
-		cloud, early := e.newCloud(found), r.world(found, p.Assemble(nil), nil)
-		early.SkipDirect = true
-		go cloud.Observe(ctx, early)
+		cloud := e.newCloud(found)
+		r.readAhead(ctx, found, cloud, nil)
 		return cloud, nil
 	})
 	known := func(key string) (digest archive.Digest, ok bool) {
@@ -46,8 +44,16 @@ func (e *Executor) prepare(ctx context.Context, wait patience) (*round, error) {
 	if r.cloud, err = cloud(); err != nil {
 		return nil, err
 	}
-	r.remote, err = observed()
-	return r, err
+	r.remote, _ = observed()
+	r.readAhead(ctx, r.remote, r.cloud, r.outputs) // the builds may have added layers
+	return r, nil
+}
+
+// readAhead starts the reads that the plan will make, but for those that need the record.
+func (r *round) readAhead(ctx context.Context, found *remote, cloud *flow.Cloud, outputs project.Outputs) {
+	world := r.world(found, r.project.Assemble(outputs), nil)
+	world.SkipDirect = true
+	go cloud.Observe(ctx, world)
 }
 
 func (e *Executor) closeBuilder() {

@@ -133,12 +133,19 @@ func (r *round) apply(ctx context.Context, abort context.CancelCauseFunc, conten
 	if err != nil {
 		return err
 	}
+	folder, deploying := r.remote.folder, len(d.deploy) > 0 && !r.result.Deployed
+	stored := start(func() (listing artifact.Listing, _ error) { // while the lease is taken
+		if deploying && folder.Bucket != "" {
+			listing = r.store.List(ctx, folder)
+		}
+		return listing, nil
+	})
 	if d.hasWork() {
 		if err := r.approve(ctx); err != nil {
 			return err
 		}
 		// A lone push needs no lease, but it does need a bucket, for the record.
-		if lone := len(d.deploy) == 0 && d.flows.Lone() && r.remote.folder.Bucket != ""; !lone || contended {
+		if lone := len(d.deploy) == 0 && d.flows.Lone() && folder.Bucket != ""; !lone || contended {
 			if stale, err := r.lock(ctx, abort); err != nil {
 				return err
 			} else if stale {
@@ -147,8 +154,9 @@ func (r *round) apply(ctx context.Context, abort context.CancelCauseFunc, conten
 		}
 	}
 	r.tell(d)
-	if len(d.deploy) > 0 && !r.result.Deployed {
-		if d, err = r.deploy(ctx, d); err != nil {
+	if deploying {
+		listing, _ := stored()
+		if d, err = r.deploy(ctx, d, listing); err != nil {
 			return err
 		}
 		r.tell(d)

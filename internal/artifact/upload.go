@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -32,9 +33,9 @@ type Unbuilt []archive.Digest
 
 func (Unbuilt) Error() string { return "an artifact that was not built is needed" }
 
-// SendAll sends, in parallel, each upload that is not in the folder yet.
-func (s *Store) SendAll(ctx context.Context, folder Folder, uploads []Upload) error {
-	there, whole := s.list(ctx, folder)
+// SendAll sends, in parallel, each upload that is not in a listed folder yet.
+func (s *Store) SendAll(ctx context.Context, folder Listing, uploads []Upload) error {
+	there := maps.Clone(folder.keys)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(32)
 	large := make(chan struct{}, 2) // each holds its parts in memory
@@ -50,7 +51,7 @@ func (s *Store) SendAll(ctx context.Context, folder Folder, uploads []Upload) er
 				large <- struct{}{}
 				defer func() { <-large }()
 			}
-			if err := s.send(ctx, folder.Bucket, u, whole); errors.As(err, new(Unbuilt)) {
+			if err := s.send(ctx, folder.bucket, u, folder.whole); errors.As(err, new(Unbuilt)) {
 				mu.Lock()
 				defer mu.Unlock()
 				unbuilt = append(unbuilt, u.Blob.Digest)
@@ -66,20 +67,26 @@ func (s *Store) SendAll(ctx context.Context, folder Folder, uploads []Upload) er
 	return unbuilt
 }
 
-// list returns the keys that one call finds in a folder, and whether that is all of them.
-func (s *Store) list(ctx context.Context, folder Folder) (keys map[string]bool, whole bool) {
-	keys = map[string]bool{}
+// A Listing is what one call found in a folder.
+type Listing struct {
+	bucket string
+	keys   map[string]bool
+	whole  bool // nothing else is there
+}
+
+// List looks into a folder. What it cannot see is asked for object by object.
+func (s *Store) List(ctx context.Context, folder Folder) Listing {
+	found := Listing{folder.Bucket, map[string]bool{}, s.Force}
 	if s.Force {
-		return keys, true
+		return found
 	}
-	page, err := s.S3.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &folder.Bucket, Prefix: &folder.Prefix})
-	if err != nil {
-		return keys, false
+	if page, err := s.S3.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &folder.Bucket, Prefix: &folder.Prefix}); err == nil {
+		for _, object := range page.Contents {
+			found.keys[aws.ToString(object.Key)] = true
+		}
+		found.whole = !aws.ToBool(page.IsTruncated)
 	}
-	for _, object := range page.Contents {
-		keys[aws.ToString(object.Key)] = true
-	}
-	return keys, !aws.ToBool(page.IsTruncated)
+	return found
 }
 
 // Send sends one upload, unless it is there already.

@@ -42,7 +42,7 @@ func Package(ctx context.Context, cfg aws.Config, o sync.Options, options Packag
 	if err != nil {
 		return nil, err
 	}
-	if err := store.SendAll(ctx, folder, uploads); err != nil {
+	if err := store.SendAll(ctx, store.List(ctx, folder), uploads); err != nil {
 		return nil, err
 	}
 	if options.JSON {

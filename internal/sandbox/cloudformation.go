@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"skiff/template"
+
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/schemas"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
@@ -30,6 +32,7 @@ func stackService() service {
 		on(schemas.DescribeEvents, (*region).describeEvents),
 		on(schemas.ListStackResources, (*region).listStackResources),
 		on(schemas.GetTemplate, (*region).getTemplate),
+		on(schemas.GetTemplateSummary, (*region).getTemplateSummary),
 	)
 }
 
@@ -279,6 +282,23 @@ func (r *region) listStackResources(in *cfn.ListStackResourcesInput) (*cfn.ListS
 			LogicalResourceId: &id, PhysicalResourceId: &res.Physical, ResourceType: &res.Type,
 			ResourceStatus: types.ResourceStatus(res.Status), LastUpdatedTimestamp: new(s.lastChange()),
 		})
+	}
+	return out, nil
+}
+
+// getTemplateSummary serves SAM CLI, as the peer of a benchmark.
+func (r *region) getTemplateSummary(in *cfn.GetTemplateSummaryInput) (*cfn.GetTemplateSummaryOutput, error) {
+	s, err := r.stack(in.StackName)
+	if err != nil {
+		return nil, err
+	}
+	t, err := template.Parse("the template", []byte(s.Revision.Body))
+	if err != nil {
+		return nil, invalid("%v", err)
+	}
+	out := &cfn.GetTemplateSummaryOutput{Parameters: []types.ParameterDeclaration{}}
+	for _, p := range t.Parameters() {
+		out.Parameters = append(out.Parameters, types.ParameterDeclaration{ParameterKey: &p.Name})
 	}
 	return out, nil
 }

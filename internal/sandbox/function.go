@@ -41,6 +41,8 @@ func functionService() service {
 		on(schemas.UpdateAlias, (*region).updateAlias),
 		on(schemas.PublishLayerVersion, (*region).publishLayerVersion),
 		on(schemas.GetLayerVersionByArn, (*region).getLayerVersion),
+		on(schemas.GetLayerVersion, (*region).getLayerVersionByNumber),
+		on(schemas.ListLayerVersions, (*region).listLayerVersions),
 	)
 }
 

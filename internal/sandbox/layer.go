@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,6 +33,22 @@ func (r *region) getLayerVersion(in *lambda.GetLayerVersionByArnInput) (*lambda.
 		return &v.Description, nil
 	}
 	return nil, refuse(http.StatusNotFound, "ResourceNotFoundException", "The resource you requested does not exist.")
+}
+
+// The next two serve SAM CLI, as the peer of a benchmark.
+
+func (r *region) getLayerVersionByNumber(in *lambda.GetLayerVersionInput) (*lambda.GetLayerVersionByArnOutput, error) {
+	return r.getLayerVersion(&lambda.GetLayerVersionByArnInput{Arn: new(*in.LayerName + ":" + strconv.FormatInt(*in.VersionNumber, 10))})
+}
+
+func (r *region) listLayerVersions(in *lambda.ListLayerVersionsInput) (*lambda.ListLayerVersionsOutput, error) {
+	out := &lambda.ListLayerVersionsOutput{}
+	for _, v := range slices.Backward(r.Layers[strings.TrimPrefix(*in.LayerName, r.arn("lambda", "layer:"))]) {
+		if !v.Deleted {
+			out.LayerVersions = append(out.LayerVersions, types.LayerVersionsListItem{LayerVersionArn: v.Description.LayerVersionArn, Version: v.Description.Version})
+		}
+	}
+	return out, nil
 }
 
 func (r *region) publishLayerVersion(in *lambda.PublishLayerVersionInput) (*lambda.GetLayerVersionByArnOutput, error) {
