@@ -51,7 +51,7 @@ func (e *Executor) observeSSM(ctx context.Context, root *nested.Stack, r *remote
 				if given := cmp.Or(e.options.Parameters[p.Name], p.Default.Scalar()); name == mask && s.Parent == nil && r.isSecret(p.Name, given) {
 					name = given
 				}
-				if value.deployed = stack.Resolved[p.Name]; name == mask || value.deployed == mask {
+				if value.deployed = stack.Resolved[p.Name]; name == mask || p.NoEcho && cmp.Or(value.deployed, mask) == mask {
 					value.untracked = "is secret, and cannot be compared"
 				} else if value.current, value.err = e.readSSM(ctx, name); awsclient.Is(value.err, "ParameterNotFound") {
 					value.untracked = "does not exist"

@@ -23,7 +23,7 @@ type parameter struct {
 	Type                                  types.ParameterType
 	Tier                                  types.ParameterTier
 	Description, AllowedPattern, DataType string
-	KeyId                                 string //nolint:revive,staticcheck // as templates spell it
+	KeyId                                 string //nolint:revive // as templates spell it
 	Tags                                  map[string]string
 }
 

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
@@ -77,8 +78,14 @@ func (s *stack) now() time.Time {
 }
 
 func (s *stack) record(id, kind, physical, status, reason string) {
+	at := s.now()
+	// A client may take the time of an operation's first event as its cursor.
+	first := slices.IndexFunc(s.Events, func(e types.StackEvent) bool { return value(e.OperationId) == s.Operation })
+	if first >= 0 && !at.After(*s.Events[first].Timestamp) {
+		at = s.Events[first].Timestamp.Add(time.Millisecond)
+	}
 	s.Events = append(s.Events, types.StackEvent{
-		EventId: new(randomID(26)), StackId: &s.ID, StackName: &s.Name, Timestamp: new(s.now()),
+		EventId: new(randomID(26)), StackId: &s.ID, StackName: &s.Name, Timestamp: &at,
 		LogicalResourceId: &id, ResourceType: &kind, PhysicalResourceId: &physical,
 		ResourceStatus: types.ResourceStatus(status), ResourceStatusReason: optional(reason),
 		ClientRequestToken: optional(s.Token), OperationId: optional(s.Operation),
