@@ -41,6 +41,7 @@ func functionService() service {
 		on(schemas.UpdateAlias, (*region).updateAlias),
 		on(schemas.PublishLayerVersion, (*region).publishLayerVersion),
 		on(schemas.GetLayerVersionByArn, (*region).getLayerVersion),
+		on(schemas.GetFunctionConfiguration, (*region).getFunctionConfiguration),
 		on(schemas.GetLayerVersion, (*region).getLayerVersionByNumber),
 		on(schemas.ListLayerVersions, (*region).listLayerVersions),
 	)
@@ -90,6 +91,12 @@ func (f *function) touch(status types.LastUpdateStatus) {
 }
 
 // getFunction is also what lets an update finish, and a snapshot get ready.
+// getFunctionConfiguration serves SAM CLI, as the peer of a benchmark.
+func (r *region) getFunctionConfiguration(in *lambda.GetFunctionInput) (*types.FunctionConfiguration, error) {
+	out, err := r.getFunction(in)
+	return value(out).Configuration, err
+}
+
 func (r *region) getFunction(in *lambda.GetFunctionInput) (*lambda.GetFunctionOutput, error) {
 	f, qualifier, err := r.function(*in.FunctionName)
 	if err != nil {
