@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"skiff/internal/sandbox"
+
 	"golang.org/x/sync/errgroup"
 )
 
@@ -19,9 +21,13 @@ func TestHistories(t *testing.T) {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for seed := range *histories {
-		cloud := newCloud(t)
-		me, other := newCheckout(t, cloud), newCheckout(t, cloud)
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			cloud, err := sandbox.Open("")
+			if err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, cloud.Close()) }() // now, to free its connections
+			me, other := newCheckout(t, cloud), newCheckout(t, cloud)
 			random := rand.New(rand.NewPCG(seed, 0))
 			var history []string
 			for range 15 {
