@@ -8,7 +8,11 @@ builds:
     ldflags: ["-s -w -X skiff/internal/cli.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 archives:
-  - files: [LICENSE, README.md, docs/*]
+  # action.sh knows these names. They have no version, so that the latest release has a fixed address.
+  - name_template: "skiff_{{ .Os }}_{{ .Arch }}"
+    files: [LICENSE, README.md, docs/*, examples]
     format_overrides:
       - goos: windows
         formats: [zip]
+checksum:
+  name_template: checksums.txt

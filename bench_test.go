@@ -12,12 +12,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"skiff/internal/archive"
 	"skiff/internal/awsclient"
+	"skiff/internal/blob"
 	"skiff/internal/sandbox"
 )
 
@@ -31,22 +33,28 @@ type workload func(b *testing.B) (files map[string]string, edited string)
 
 // BenchmarkSync times whole processes against the sandbox.
 func BenchmarkSync(b *testing.B) {
-	tools := map[string]string{"skiff": filepath.Join(b.TempDir(), "skiff"), "peer": *peer}
-	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", tools["skiff"], ".").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
+	tools := map[string]string{"skiff": buildSkiff(b), "peer": *peer}
 	workloads := map[string]workload{"small": small, "large": large, "heavy": heavy}
 	for _, size := range []string{"small", "large", "heavy"} {
 		for _, tool := range []string{"skiff", "peer"} {
 			if tools[tool] != "" {
-				b.Run(size+"/"+tool, func(b *testing.B) { newSubject(b, tools[tool], workloads[size]).measure(b) })
+				b.Run(size+"/"+tool, func(b *testing.B) { newBenchmark(b, tools[tool], workloads[size]).measure(b) })
 			}
 		}
 	}
 }
 
-// A subject is one tool on one workload.
-type subject struct {
+func buildSkiff(b *testing.B) (path string) {
+	path = filepath.Join(b.TempDir(), "skiff")
+	build := exec.CommandContext(b.Context(), "go", "build", "-o", path, ".")
+	if out, err := build.CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	return path
+}
+
+// A benchmark is one tool on one workload.
+type benchmark struct {
 	tool, dir, home string
 	cloud           *sandbox.Cloud
 	files           map[string]string
@@ -55,27 +63,31 @@ type subject struct {
 	pushed          chan struct{}
 }
 
-func newSubject(b *testing.B, tool string, w workload) *subject {
+func newBenchmark(b *testing.B, tool string, w workload) *benchmark {
 	cloud, err := sandbox.Open("")
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { _ = cloud.Close() })
-	s := &subject{tool: tool, cloud: cloud, pushed: make(chan struct{}, 1)}
+	s := &benchmark{tool: tool, cloud: cloud, pushed: make(chan struct{}, 1)}
 	s.files, s.edited = w(b)
 	s.checkOut(b)
 	s.sync(b)
 	cloud.Intercept(func(call sandbox.Call) sandbox.Fault {
 		<-time.After(latency)
-		if call.Action == "lambda:UpdateFunctionCode" && len(s.pushed) == 0 {
-			s.pushed <- struct{}{}
+		goesLive := []string{"lambda:UpdateFunctionCode", "lambda:UpdateFunctionConfiguration", "iam:PutRolePolicy"}
+		if slices.Contains(goesLive, call.Action) {
+			select {
+			case s.pushed <- struct{}{}:
+			default:
+			}
 		}
 		return sandbox.None
 	})
 	return s
 }
 
-func (s *subject) measure(b *testing.B) {
+func (s *benchmark) measure(b *testing.B) {
 	for _, m := range []struct {
 		name   string
 		before func(*testing.B)
@@ -85,7 +97,8 @@ func (s *subject) measure(b *testing.B) {
 		{"code_edit", s.edit},
 		{"template_edit", func(b *testing.B) {
 			s.edits++
-			s.write(b, "template.yaml", s.files["template.yaml"]+fmt.Sprintf("  Queue%d: {Type: AWS::SQS::Queue}\n", s.edits))
+			queue := fmt.Sprintf("  Queue%d: {Type: AWS::SQS::Queue}\n", s.edits)
+			s.write(b, "template.yaml", s.files["template.yaml"]+queue)
 		}},
 	} {
 		ok := b.Run(m.name, func(b *testing.B) {
@@ -102,11 +115,11 @@ func (s *subject) measure(b *testing.B) {
 			return
 		}
 	}
-	b.Run("watch_save", s.watchSaves)
+	b.Run("watch_save", func(b *testing.B) { s.watchSaves(b, s.edit) })
 }
 
-// watchSaves times from a save until Lambda has the code.
-func (s *subject) watchSaves(b *testing.B) {
+// watchSaves times from a save until AWS has accepted it.
+func (s *benchmark) watchSaves(b *testing.B, edit func(*testing.B)) {
 	watch := s.command(b.Context(), "--watch")
 	watch.Cancel = func() error { return watch.Process.Signal(os.Interrupt) }
 	if err := watch.Start(); err != nil {
@@ -114,18 +127,20 @@ func (s *subject) watchSaves(b *testing.B) {
 	}
 	b.Cleanup(func() { _ = watch.Wait() })
 	idle := len(s.cloud.Calls()) // a slow tool starts in silence
-	if err := awsclient.Poll(b.Context(), "the watch to start", 2*time.Minute, func() (bool, error) { return len(s.cloud.Calls()) > idle, nil }); err != nil {
+	started := func() (bool, error) { return len(s.cloud.Calls()) > idle, nil }
+	if err := awsclient.Poll(b.Context(), "the watch to start", 2*time.Minute, started); err != nil {
 		b.Fatal(err)
 	}
 	save := func(startTimer func()) {
-		for calls := -1; calls != len(s.cloud.Calls()); <-time.After(2 * time.Second) {
+		for calls := -1; calls != len(s.cloud.Calls()); { // until the watch is quiet
 			calls = len(s.cloud.Calls())
+			<-time.After(2 * time.Second)
 		}
 		if len(s.pushed) > 0 {
 			<-s.pushed
 		}
 		startTimer()
-		s.edit(b)
+		edit(b)
 		select {
 		case <-s.pushed:
 		case <-time.After(2 * time.Minute):
@@ -139,24 +154,27 @@ func (s *subject) watchSaves(b *testing.B) {
 	}
 }
 
-func (s *subject) command(ctx context.Context, args ...string) *exec.Cmd {
-	if strings.HasSuffix(s.edited, ".py") { // with no dependencies, a layer for each function would only slow SAM down
+func (s *benchmark) command(ctx context.Context, args ...string) *exec.Cmd {
+	// With no dependencies, a layer for each function would only slow SAM down.
+	if strings.HasSuffix(s.edited, ".py") {
 		args = append(args, "--no-dependency-layer")
 	}
-	cmd := exec.CommandContext(ctx, s.tool, append([]string{"sync", "--stack-name", stack, "--s3-bucket", bucket}, args...)...)
-	cmd.Dir, cmd.WaitDelay = s.dir, 10*time.Second
+	args = append([]string{"sync", "--stack-name", stack, "--s3-bucket", bucket}, args...)
+	cmd := exec.CommandContext(ctx, s.tool, args...)
+	cmd.Dir = s.dir
+	cmd.WaitDelay = 10 * time.Second
 	cmd.Env = append(offline(s.cloud.URL()), "HOME="+s.home, "PATH="+os.Getenv("PATH"))
 	return cmd
 }
 
-func (s *subject) sync(b *testing.B) {
-	if out, err := s.command(b.Context()).CombinedOutput(); err != nil {
+func (s *benchmark) sync(b *testing.B, args ...string) {
+	if out, err := s.command(b.Context(), args...).CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
 }
 
 // checkOut moves to a machine with the same sources and no cache.
-func (s *subject) checkOut(b *testing.B) {
+func (s *benchmark) checkOut(b *testing.B) {
 	if s.home == "" {
 		s.home = b.TempDir()
 	}
@@ -166,25 +184,31 @@ func (s *subject) checkOut(b *testing.B) {
 	}
 }
 
-func (s *subject) write(b *testing.B, name, text string) {
+func (s *benchmark) write(b *testing.B, name, text string) {
 	s.files[name] = text
 	if err := archive.WriteFile(filepath.Join(s.dir, name), []byte(text)); err != nil {
 		b.Fatal(err)
 	}
 }
 
-func (s *subject) edit(b *testing.B) {
+func (s *benchmark) edit(b *testing.B) {
 	s.edits++
 	s.write(b, s.edited, fmt.Sprintf("handler = %d\n", s.edits))
 }
 
 const samHeader = "Transform: AWS::Serverless-2016-10-31\nResources:\n"
 
+// function returns a template's line for a function.
+func function(id, dir, runtime string) string {
+	properties := fmt.Sprintf("{CodeUri: %s, Handler: app.handler, Runtime: %s}", dir, runtime)
+	return fmt.Sprintf("  %s: {Type: AWS::Serverless::Function, Properties: %s}\n", id, properties)
+}
+
 // addStack adds a template with Python functions, each of a handler and some modules.
 func addStack(files map[string]string, dir string, functions, modules int) {
 	files[dir+"template.yaml"] = samHeader
 	for f := range functions {
-		files[dir+"template.yaml"] += fmt.Sprintf("  F%d: {Type: AWS::Serverless::Function, Properties: {CodeUri: f%[1]d, Handler: app.handler, Runtime: python3.12}}\n", f)
+		files[dir+"template.yaml"] += function(fmt.Sprint("F", f), fmt.Sprint("f", f), "python3.12")
 		files[fmt.Sprintf("%sf%d/app.py", dir, f)] = "handler = 0\n"
 		for m := range modules {
 			name := fmt.Sprintf("%sf%d/m%d.py", dir, f, m)
@@ -195,7 +219,7 @@ func addStack(files map[string]string, dir string, functions, modules int) {
 
 // source returns text that compresses about as code does.
 func source(seed string, size int) string {
-	random := rand.New(rand.NewChaCha8(archive.Sum([]byte(seed))))
+	random := rand.New(rand.NewChaCha8(blob.Sum([]byte(seed))))
 	var text strings.Builder
 	for text.Len() < size {
 		fmt.Fprintf(&text, "value%d = call%d(%d)\n", random.IntN(50), random.IntN(50), random.IntN(1000))
@@ -210,9 +234,10 @@ func small(*testing.B) (map[string]string, string) {
 }
 
 func large(*testing.B) (map[string]string, string) {
+	const child = "  S%d: {Type: AWS::Serverless::Application, Properties: {Location: s%[1]d/template.yaml}}\n"
 	files := map[string]string{"template.yaml": samHeader}
 	for s := range 10 {
-		files["template.yaml"] += fmt.Sprintf("  S%d: {Type: AWS::Serverless::Application, Properties: {Location: s%[1]d/template.yaml}}\n", s)
+		files["template.yaml"] += fmt.Sprintf(child, s)
 		addStack(files, fmt.Sprintf("s%d/", s), 10, 20)
 	}
 	return files, "s7/f3/app.py"
@@ -223,11 +248,14 @@ func heavy(b *testing.B) (map[string]string, string) {
 	zipped := gzip.NewWriter(&packed)
 	tarball := tar.NewWriter(zipped)
 	for n := range 4001 {
-		name, text := fmt.Sprintf("lib/m%d.js", n), source(fmt.Sprint(n), 12_000)
+		name := fmt.Sprintf("lib/m%d.js", n)
+		text := source(fmt.Sprint(n), 12_000)
 		if n == 0 {
-			name, text = "package.json", `{"name": "big", "version": "1.0.0"}`
+			name = "package.json"
+			text = `{"name": "big", "version": "1.0.0"}`
 		}
-		_ = tarball.WriteHeader(&tar.Header{Name: "package/" + name, Size: int64(len(text)), Mode: 0o644}) // Close reports it
+		// Close reports any error.
+		_ = tarball.WriteHeader(&tar.Header{Name: "package/" + name, Size: int64(len(text)), Mode: 0o644})
 		_, _ = tarball.Write([]byte(text))
 	}
 	path := filepath.Join(b.TempDir(), "big.tgz")
@@ -235,7 +263,7 @@ func heavy(b *testing.B) (map[string]string, string) {
 		b.Fatal(err)
 	}
 	return map[string]string{
-		"template.yaml":  samHeader + "  A: {Type: AWS::Serverless::Function, Properties: {CodeUri: a, Handler: app.handler, Runtime: nodejs22.x}}\n",
+		"template.yaml":  samHeader + function("A", "a", "nodejs22.x"),
 		"a/package.json": fmt.Sprintf(`{"name": "a", "version": "1.0.0", "dependencies": {"big": %q}}`, "file:"+path),
 		"a/app.js":       "handler = 0\n",
 	}, "a/app.js"

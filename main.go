@@ -7,9 +7,11 @@ import (
 	"os"
 
 	"skiff/internal/cli"
+	"skiff/internal/cpu"
 	_ "skiff/internal/startup" // tunes the garbage collector
 )
 
 func main() {
+	cpu.AddSpareThreads()
 	os.Exit(cli.Main(context.Background(), os.Args, os.Stdin, os.Stdout, os.Stderr))
 }

@@ -28,7 +28,8 @@ func TestMoto(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = server.Wait() })
 	var endpoint string
-	for lines := bufio.NewScanner(log); endpoint == "" && lines.Scan(); {
+	lines := bufio.NewScanner(log)
+	for endpoint == "" && lines.Scan() {
 		endpoint = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(lines.Text())
 	}
 	if endpoint == "" {
@@ -36,7 +37,8 @@ func TestMoto(t *testing.T) {
 	}
 	go func() { _, _ = io.Copy(io.Discard, log) }()
 	testscript.Run(t, testscript.Params{
-		Files: []string{"testdata/moto.txtar"}, RequireExplicitExec: true,
-		Setup: func(env *testscript.Env) error { return setUp(env, endpoint) },
+		Files:               []string{"testdata/moto.txtar"},
+		RequireExplicitExec: true,
+		Setup:               func(env *testscript.Env) error { return setUp(env, endpoint) },
 	})
 }

@@ -18,14 +18,35 @@ import (
 // TestPolicy holds the documented IAM policy to the calls in the source: no fewer, and no more.
 func TestPolicy(t *testing.T) {
 	services := map[string]string{
-		"apigateway": "API Gateway", "apigatewayv2": "ApiGatewayV2", "cfn": "CloudFormation", "cloudwatchlogs": "CloudWatch Logs",
-		"ecr": "ECR", "emr": "EMR containers", "lambda": "Lambda", "s3": "S3", "sfn": "SFN", "ssm": "SSM", "sts": "STS",
+		"apigateway":     "API Gateway",
+		"apigatewayv2":   "ApiGatewayV2",
+		"appsync":        "AppSync",
+		"cfn":            "CloudFormation",
+		"cloudwatch":     "CloudWatch",
+		"cloudfront":     "CloudFront",
+		"cloudwatchlogs": "CloudWatch Logs",
+		"ecr":            "ECR",
+		"emrcontainers":  "EMR containers",
+		"iam":            "IAM",
+		"sqs":            "SQS",
+		"eventbridge":    "EventBridge",
+		"lambda":         "Lambda",
+		"s3":             "S3",
+		"scheduler":      "Scheduler",
+		"signer":         "signer",
+		"sfn":            "SFN",
+		"ssm":            "SSM",
+		"sts":            "STS",
+		"secretsmanager": "Secrets Manager",
 	}
 	// What libraries call for skiff, and what AWS checks beside a call's own action.
 	needed := []string{
 		"s3:AbortMultipartUpload", "s3:GetObjectVersion", "iam:PassRole", "emr-containers:TagResource",
-		"ecr:BatchCheckLayerAvailability", "ecr:BatchGetImage", "ecr:CompleteLayerUpload", "ecr:GetDownloadUrlForLayer",
-		"ecr:InitiateLayerUpload", "ecr:PutImage", "ecr:UploadLayerPart",
+		"lambda:ListTags",
+		"ecr:BatchCheckLayerAvailability", "ecr:BatchGetImage", "ecr:CompleteLayerUpload",
+		"ecr:GetDownloadUrlForLayer", "ecr:InitiateLayerUpload", "ecr:PutImage", "ecr:UploadLayerPart",
+		// The companion stack has no role of its own.
+		"ecr:CreateRepository", "ecr:DescribeRepositories", "ecr:SetRepositoryPolicy", "ecr:TagResource",
 	}
 	call := regexp.MustCompile(`\b([a-z0-9]+)\.(\w+)Input\{`)
 	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {

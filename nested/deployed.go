@@ -21,7 +21,10 @@ type Deployed struct {
 }
 
 // A Physical is a resource that exists.
-type Physical struct{ Type, ID string }
+type Physical struct {
+	Type, ID string
+	Status   string // such as UPDATE_COMPLETE
+}
 
 // A Reader reads one deployed stack, given its name or ARN.
 type Reader interface {
@@ -46,7 +49,8 @@ func Read(ctx context.Context, reader Reader, stack string) *Deployed {
 
 	var mu sync.Mutex
 	for id, resource := range d.Resources {
-		if resource.Type != "AWS::CloudFormation::Stack" || d.Written("Resources", id, "Properties", "Location", "ApplicationId") != nil {
+		fromRepository := d.Written("Resources", id, "Properties", "Location", "ApplicationId") != nil
+		if resource.Type != "AWS::CloudFormation::Stack" || fromRepository {
 			continue
 		}
 		reads.Go(func() {
@@ -89,7 +93,8 @@ func (d *Deployed) Physical(id string) (Physical, bool) {
 	}
 	// SAM adds a hash to the id of a layer.
 	for hashed, found := range d.Resources {
-		if suffix, ok := strings.CutPrefix(hashed, id); ok && found.Type == "AWS::Lambda::LayerVersion" && layerSuffix.MatchString(suffix) {
+		suffix, ok := strings.CutPrefix(hashed, id)
+		if ok && found.Type == "AWS::Lambda::LayerVersion" && layerSuffix.MatchString(suffix) {
 			return found, true
 		}
 	}

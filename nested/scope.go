@@ -2,9 +2,11 @@ package nested
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
+	"skiff/internal/limit"
 	"skiff/template"
 )
 
@@ -12,48 +14,105 @@ import (
 // pseudo parameters, the values behind SSM parameters, and resources.
 type Lookup func(s *Stack, name, attribute string) (*template.Node, error)
 
-// maxHops bounds how often a value passes between stacks, to end a cycle.
-const maxHops = 4 * maxDepth
+// maxParameter is CloudFormation's limit on a parameter's value, in bytes.
+const maxParameter = 4096
 
 // Scope returns the scope of the stack's template. In it, values flow down
 // through nested stacks' parameters and up through their outputs.
-func (s *Stack) Scope(lookup Lookup) template.Scope { return s.scope(lookup, 0) }
+func (s *Stack) Scope(lookup Lookup) template.Scope {
+	return template.Scope{
+		Template: s.Template,
+		Lookup: func(name, attribute string) (*template.Node, error) {
+			return newResolver(lookup).resolve(s, name, attribute)
+		},
+	}
+}
 
-func (s *Stack) scope(lookup Lookup, hops int) template.Scope {
-	return template.Scope{Template: s.Template, Lookup: func(name, attribute string) (*template.Node, error) {
-		if hops > maxHops {
-			return nil, fmt.Errorf("%s depends on itself", name)
-		}
-		if child, value := s.output(name, attribute); child != nil {
-			return child.scope(lookup, hops+1).Evaluate(value)
-		}
-		p, isParameter := s.Template.Parameter(name)
-		if !isParameter || s.Parent == nil || p.FromSSM() {
-			return lookup(s, name, attribute)
-		}
-		parent := s.Parent.scope(lookup, hops+1)
-		value, err := parent.Evaluate(s.passed(parent, name))
-		if value = cmp.Or(value, p.Default); err != nil || value == nil {
-			return nil, cmp.Or(err, fmt.Errorf("parameter %s of %s has no value", name, s.Path))
-		}
-		var items []string
-		for _, item := range value.Items {
-			items = append(items, item.Text)
-		}
-		return p.Value(value.Text + strings.Join(items, ",")), nil
-	}}
+// A resolver follows values between stacks. It computes each one once, so that
+// the work does not double at each level, and a cycle ends.
+type resolver struct {
+	lookup Lookup
+	known  map[valueKey]outcome
+}
+
+type valueKey struct {
+	stack           *Stack
+	name, attribute string
+}
+
+type outcome struct {
+	value *template.Node
+	err   error
+}
+
+func newResolver(lookup Lookup) resolver {
+	return resolver{lookup, map[valueKey]outcome{}}
+}
+
+func (r resolver) scope(s *Stack) template.Scope {
+	return template.Scope{
+		Template: s.Template,
+		Lookup: func(name, attribute string) (*template.Node, error) {
+			return r.resolve(s, name, attribute)
+		},
+	}
+}
+
+func (r resolver) resolve(s *Stack, name, attribute string) (*template.Node, error) {
+	key := valueKey{s, name, attribute}
+	if known, ok := r.known[key]; ok {
+		return known.value, known.err
+	}
+	r.known[key] = outcome{err: errors.New(name + " depends on itself")}
+	value, err := r.compute(s, name, attribute)
+	r.known[key] = outcome{value, err}
+	return value, err
+}
+
+func (r resolver) compute(s *Stack, name, attribute string) (*template.Node, error) {
+	if child, value := s.output(name, attribute); child != nil {
+		return r.scope(child).Evaluate(value)
+	}
+	p, isParameter := s.Template.Parameter(name)
+	if !isParameter || s.Parent == nil || p.FromSSM() {
+		return r.lookup(s, name, attribute)
+	}
+	parent := r.scope(s.Parent)
+	value, err := parent.Evaluate(s.passed(parent, name))
+	if err != nil {
+		return nil, err
+	}
+	value = cmp.Or(value, p.Default)
+	if value == nil {
+		return nil, fmt.Errorf("parameter %s of %s has no value", name, s.Path)
+	}
+	var items []string
+	for _, item := range value.Items {
+		items = append(items, item.Text)
+	}
+	text := value.Text + strings.Join(items, ",")
+	if len(text) > maxParameter {
+		return nil, limit.Errorf("%s: %s: parameter %s is past CloudFormation's limit of %d bytes; pass a shorter value",
+			parent.Template.Position(s.passed(parent, name)), s.Path, name, maxParameter)
+	}
+	return p.Value(text), nil
 }
 
 // output returns the expression behind Child.Outputs.Name, if it can be read.
 func (s *Stack) output(id, attribute string) (*Stack, *template.Node) {
-	if name, ok := strings.CutPrefix(attribute, "Outputs."); ok {
-		if child := s.Child(id); child != nil && child.Template != nil {
-			if value := child.Template.Root.Get("Outputs", name, "Value"); value != nil {
-				return child, value
-			}
-		}
+	name, isOutput := strings.CutPrefix(attribute, "Outputs.")
+	if !isOutput {
+		return nil, nil
 	}
-	return nil, nil
+	child := s.Child(id)
+	if child == nil || child.Template == nil {
+		return nil, nil
+	}
+	value := child.Template.Root.Get("Outputs", name, "Value")
+	if value == nil {
+		return nil, nil
+	}
+	return child, value
 }
 
 // passed returns the expression that the parent gives a parameter. If that
@@ -79,9 +138,11 @@ func (s *Stack) sources(lookup Lookup, value *template.Node, followed map[*templ
 	for _, ref := range s.Scope(lookup).References(value) {
 		source, expression := s.output(ref.Name, ref.Attribute)
 		if _, isParameter := s.Template.Parameter(ref.Name); isParameter && s.Parent != nil {
-			source, expression = s.Parent, s.passed(s.Parent.Scope(lookup), ref.Name)
+			source = s.Parent
+			expression = s.passed(s.Parent.Scope(lookup), ref.Name)
 		}
-		switch path := Join(s.Path, ref.Name); {
+		path := Join(s.Path, ref.Name)
+		switch {
 		case source == nil && ref.Attribute != "":
 			paths = append(paths, path, path+"."+ref.Attribute)
 		case source == nil:
@@ -92,4 +153,47 @@ func (s *Stack) sources(lookup Lookup, value *template.Node, followed map[*templ
 		}
 	}
 	return paths
+}
+
+// checkParameters refuses a value that grows past a limit on its way through the stacks.
+func (s *Stack) checkParameters(lookup Lookup) error {
+	// Defaults are tried first, since the true values may have to be waited for.
+	byDefaults := newResolver(defaultValue)
+	truly := newResolver(lookup)
+	for stack := range s.All() {
+		if stack.Parent == nil || stack.Template == nil {
+			continue
+		}
+		for _, p := range stack.Template.Parameters() {
+			if _, err := byDefaults.resolve(stack, p.Name, ""); !limit.Exceeded(err) {
+				continue
+			}
+			if _, err := truly.resolve(stack, p.Name, ""); limit.Exceeded(err) && !stack.isOff(lookup) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// defaultValue is a Lookup that knows only the defaults of parameters.
+func defaultValue(s *Stack, name, _ string) (*template.Node, error) {
+	p, _ := s.Template.Parameter(name)
+	if p.Default == nil {
+		return nil, errors.New(name + " has no default")
+	}
+	return p.Value(p.Default.Text), nil
+}
+
+// isOff reports whether a condition is known to keep the stack, or one above it, from being made.
+func (s *Stack) isOff(lookup Lookup) bool {
+	if s.Parent == nil {
+		return false
+	}
+	resource, _ := s.Parent.Template.Resource(s.ID())
+	holds, err := s.Parent.Scope(lookup).Holds(resource.Condition)
+	if err == nil && !holds {
+		return true
+	}
+	return s.Parent.isOff(lookup)
 }

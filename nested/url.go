@@ -12,7 +12,12 @@ type Object struct {
 }
 
 // s3Host matches S3's hosts: [bucket.]s3[.dualstack][.region or -region].amazonaws.com[.cn].
-var s3Host = regexp.MustCompile(`^(?:(.+)\.)?s3(?:-fips|-accelerate|-external-1)?(?:\.dualstack)?(?:[.-][a-z]+(?:-[a-z]+)+-\d+)?\.amazonaws\.com(?:\.cn)?$`)
+var s3Host = regexp.MustCompile(`^(?:(.+)\.)?s3` + s3Variant + s3Region + `\.amazonaws\.com(?:\.cn)?$`)
+
+const (
+	s3Variant = `(?:-fips|-accelerate|-external-1)?(?:\.dualstack)?`
+	s3Region  = `(?:[.-][a-z]+(?:-[a-z]+)+-\d+)?`
+)
 
 // ParseURL reads an s3:// URI, or an S3 URL in path or virtual-host style. A
 // host that is not S3's own is taken for an emulator's, in path style.
@@ -23,10 +28,14 @@ func ParseURL(text string) (object Object, ok bool) {
 		return object, object.Bucket != "" && object.Key != ""
 	}
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" {
+	if err != nil {
 		return Object{}, false
 	}
-	object.Key, object.Version = strings.TrimPrefix(parsed.Path, "/"), parsed.Query().Get("versionId")
+	if parsed.Scheme != "https" && parsed.Scheme != "http" {
+		return Object{}, false
+	}
+	object.Key = strings.TrimPrefix(parsed.Path, "/")
+	object.Version = parsed.Query().Get("versionId")
 	if match := s3Host.FindStringSubmatch(strings.ToLower(parsed.Hostname())); match != nil {
 		object.Bucket = match[1]
 	}

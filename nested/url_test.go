@@ -19,7 +19,11 @@ func TestParseURL(t *testing.T) {
 		"ssm-doc://arn:aws:ssm:us-east-1:1:document/d":          {},
 		"child.yaml": {},
 	} {
-		if got, ok := nested.ParseURL(url); ok != (want != nested.Object{}) || ok && got != want {
+		got, ok := nested.ParseURL(url)
+		if !ok {
+			got = nested.Object{}
+		}
+		if got != want {
 			t.Errorf("%s: got %+v, %t", url, got, ok)
 		}
 	}
@@ -29,7 +33,9 @@ func FuzzParseURL(f *testing.F) {
 	f.Add("https://b.s3.amazonaws.com/k?versionId=1")
 	f.Add("s3://b/k?versionId=1")
 	f.Fuzz(func(t *testing.T, url string) {
-		if got, ok := nested.ParseURL(url); ok && (got.Bucket == "" || got.Key == "") {
+		got, ok := nested.ParseURL(url)
+		incomplete := got.Bucket == "" || got.Key == ""
+		if ok && incomplete {
 			t.Errorf("%q: got %+v", url, got)
 		}
 	})

@@ -10,7 +10,10 @@ import (
 
 func Example() {
 	read := func(properties string) *template.Template {
-		t, err := template.Parse("template.yaml", []byte("Resources: {Api: {Type: AWS::Serverless::Function, Properties: "+properties+"}}"))
+		t, err := template.Parse(
+			"template.yaml",
+			[]byte("Resources: {Api: {Type: AWS::Serverless::Function, Properties: "+properties+"}}"),
+		)
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -20,8 +20,9 @@ func TestMain(m *testing.M) {
 }
 
 var awkward = []string{
-	"", "on", "No", "null", "~", "08", "0755", "012345670123", "1.10", "1e3", "1:30", "2012-10-17", "=", "<<", "? x", "a: b", "a #b",
-	"!Ref", "*a", " lead", "trail ", "two\nlines", "kept\n\n", "\n lead\n", "a \nb", "tab\t", "cr\r\n", "é東😀", "\u0085", "${A}",
+	"", "on", "No", "null", "~", "08", "0755", "012345670123", "1.10", "1e3", "1:30", "2012-10-17", "=", "<<", "? x",
+	"a: b", "a #b", "!Ref", "*a", " lead", "trail ", "two\nlines", "kept\n\n", "\n lead\n", "a \nb", "tab\t",
+	"cr\r\n", "é東😀", "\u0085", "${A}",
 }
 
 func genText(t *rapid.T) string {
@@ -64,7 +65,11 @@ func genTemplates(t *rapid.T) (local, deployed *template.Template) {
 		local = local.With(genNode(t, 3), "Resources", "A", "Properties", name)
 	}
 	code := []string{"Resources", "A", "Properties", "CodeUri"}
-	return local.With(template.NewString("src"), code...), local.With(template.NewString("s3://b/"+strings.Repeat("0a", 32)), code...)
+	return local.With(
+			template.NewString("src"),
+			code...), local.With(
+			template.NewString("s3://b/"+strings.Repeat("0a", 32)),
+			code...)
 }
 
 // respell writes a node in one of the many ways that mean the same.
@@ -73,7 +78,12 @@ func respell(t *rapid.T, n *template.Node) string {
 	var parts []string
 	switch function, argument := n.Intrinsic(); {
 	case function == "Fn::GetAtt":
-		return choose("!GetAtt Child.Outputs.Id", "!GetAtt [Child, Outputs.Id]", "{'Fn::GetAtt': Child.Outputs.Id}", n.String())
+		return choose(
+			"!GetAtt Child.Outputs.Id",
+			"!GetAtt [Child, Outputs.Id]",
+			"{'Fn::GetAtt': Child.Outputs.Id}",
+			n.String(),
+		)
 	case function != "" && rapid.Bool().Draw(t, "short"):
 		return "!" + strings.TrimPrefix(function, "Fn::") + " " + respell(t, argument)
 	case n.Kind == template.Bool:

@@ -8,118 +8,141 @@ package sync
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"path/filepath"
-	"time"
+	"errors"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"skiff/internal/artifact"
-	"skiff/internal/build"
-	"skiff/internal/deploy"
-	"skiff/internal/flow"
-	"skiff/nested"
+	"skiff/internal/async"
+	"skiff/internal/inventory"
+	"skiff/internal/plan"
+	"skiff/internal/state"
 	"skiff/telemetry"
 )
 
 // An Executor acts on one stack. Its methods that plan or change the stack
-// must not be called at the same time.
-type Executor struct {
-	options Options
-	cfg     aws.Config
-	events  *telemetry.Stream
-	stacks  *deploy.Client
-	store   *artifact.Store
-	clients *flow.Clients
-	builder *build.Builder
-
-	approved bool
-	said     onceEach
-}
+// must not be called at the same time. None emits an event after it has returned.
+type Executor struct{ engine *engine }
 
 // New returns an executor. It does no I/O.
-func New(cfg aws.Config, options Options) *Executor {
-	options.Concurrency = cmp.Or(options.Concurrency, 10)
-	options.LockTimeout = cmp.Or(options.LockTimeout, 30*time.Minute)
-	store := artifact.NewStore(cfg, options.Events)
-	store.KMSKeyID, store.Metadata = options.Storage.KMSKeyID, options.Storage.Metadata
-	root, _ := filepath.Abs(filepath.Dir(options.Template)) // if this fails, so does reading the template
-	b := options.Build
-	return &Executor{
-		options: options, cfg: cfg, events: options.Events, store: store,
-		stacks:  deploy.NewClient(cfg, options.Events),
-		clients: flow.NewClients(cfg, store, options.Storage.ImageRepositories, options.Events),
-		builder: build.New(build.Options{
-			Dir: filepath.Join(root, ".skiff"), Root: root, Own: absolute(b.Ignore), Events: options.Events,
-			NoCache: b.NoCache, InSource: b.InSource, UseContainer: b.UseContainer, Debug: b.Debug,
-		}),
-	}
-}
+func New(cfg aws.Config, options Options) *Executor { return &Executor{newEngine(cfg, options)} }
 
 // Sync makes the working tree live. With a nil error it is, but for what the
 // result says that a filter left.
 func (e *Executor) Sync(ctx context.Context) (telemetry.Result, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	r, err := e.prepare(ctx, waitForStack)
+	ctx, end := async.Scope(ctx)
+	defer end()
+	r, err := e.engine.prepare(ctx, true)
 	if err != nil {
 		return telemetry.Result{}, err
 	}
-	return r.sync(ctx)
+	result, err := r.sync(ctx)
+	if err == nil && result.Lagging {
+		r.events.Noticef(lagNotice)
+	}
+	return result, err
 }
+
+const lagNotice = "The edits are live, but the stack lags behind the template until the next plain sync"
 
 // A Plan is what a sync would do, and why.
 type Plan struct {
 	Deploy []telemetry.Reason // empty if the deploy would be skipped
 	Flows  []telemetry.Reason // with a deploy, these go live through it or after it
 	Left   []telemetry.Reason // held back by a filter
+	// Changes has what becomes of each resource, stack by stack.
+	Changes []telemetry.Change
 }
 
 // Empty reports whether a sync would do nothing.
 func (p Plan) Empty() bool { return len(p.Deploy) == 0 && len(p.Flows) == 0 }
 
-// Plan builds the project and says what Sync would do. It changes nothing in AWS.
-func (e *Executor) Plan(ctx context.Context) (Plan, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	r, err := e.prepare(ctx, takeAsItIs)
+func (r *round) publicPlan(ctx context.Context, p *plan.Plan) Plan {
+	public := Plan{Deploy: p.Deploy, Left: p.Left, Changes: r.changes(ctx, p)}
+	for _, step := range p.Steps {
+		if step.Needed == nil {
+			public.Flows = append(public.Flows, step.Reason())
+		}
+	}
+	return public
+}
+
+// Plan builds the project and says what Sync would do. It changes nothing in
+// AWS, and fails where Sync is bound to.
+func (e *Executor) Plan(ctx context.Context) (Plan, error) { return e.plan(ctx, false) }
+
+// PlanByChangeSet is Plan, but asks CloudFormation too. It uploads what the
+// change set needs, and removes the change set.
+func (e *Executor) PlanByChangeSet(ctx context.Context) (Plan, error) { return e.plan(ctx, true) }
+
+func (e *Executor) plan(ctx context.Context, byChangeSet bool) (Plan, error) {
+	ctx, end := async.Scope(ctx)
+	defer end()
+	r, err := e.engine.prepare(ctx, false)
 	if err != nil {
 		return Plan{}, err
 	}
-	d, err := r.plan(ctx, nil)
+	p, err := r.planReadOnly(ctx)
 	if err != nil {
 		return Plan{}, err
 	}
-	e.tell(d)
-	return d.public(), nil
+	if len(p.Deploy) > 0 {
+		if err := r.validate(ctx); err != nil {
+			return Plan{}, err
+		}
+	}
+	if byChangeSet {
+		p, err = r.planByChangeSet(ctx, p)
+		if err != nil {
+			return Plan{}, err
+		}
+	}
+	r.tell(p)
+	r.handOn(p)
+	public := r.publicPlan(ctx, p)
+	return public, errors.Join(failures(p), r.protectData(dataAtRisk(public.Changes)))
 }
 
 // Refresh mends the record from what is live, under the lease, and returns how
 // the stack differs from the working tree. It changes no resource.
 func (e *Executor) Refresh(ctx context.Context) (Plan, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	r, err := e.prepare(ctx, waitForStack)
+	ctx, end := async.Scope(ctx)
+	defer end()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	r, err := e.engine.prepare(ctx, true)
 	if err != nil {
 		return Plan{}, err
 	}
-	if !r.remote.stack.Created() {
-		return Plan{}, e.errNoStack()
+	p, err := r.planReadOnly(ctx)
+	if err != nil {
+		return Plan{}, err
+	}
+	if !r.view.Stack.Created() {
+		return Plan{}, r.errNoStack()
 	}
 	// A record makes a stack count as one that may be synced.
-	if err := r.approve(ctx); err != nil {
-		return Plan{}, err
+	if r.needsApproval() {
+		if err := r.confirm(ctx, r.protection()); err != nil {
+			return Plan{}, err
+		}
 	}
-	defer r.release(ctx)
-	if _, err := r.lock(ctx, cancel); err != nil {
-		return Plan{}, err
+	defer r.unlock(ctx)
+	current, err := r.lock(ctx, abort)
+	if err == nil && !current {
+		r.forget()
+		p, err = r.planReadOnly(ctx)
 	}
-	d, err := r.plan(ctx, nil)
 	if err != nil {
 		return Plan{}, err
 	}
-	e.tell(d)
-	return d.public(), r.remote.state.Update(ctx, d.remember)
+	r.tell(p)
+	r.handOn(p)
+	notRun := map[string]bool{}
+	for _, step := range p.Steps {
+		notRun[step.Path] = true
+	}
+	err = r.view.record.Update(ctx, func(record *state.Record) { p.Remember(record, notRun) })
+	return r.publicPlan(ctx, p), err
 }
 
 // An Output is one of the stack's outputs.
@@ -127,12 +150,12 @@ type Output struct{ Key, Value, Description string }
 
 // Outputs returns the stack's outputs. It needs no template.
 func (e *Executor) Outputs(ctx context.Context) ([]Output, error) {
-	stack, err := e.stacks.Describe(ctx, e.options.StackName)
-	if err != nil || !stack.Created() {
-		return nil, cmp.Or(err, e.errNoStack())
+	found, err := e.engine.reader.Describe(ctx)
+	if err != nil || !found.Created() {
+		return nil, cmp.Or(err, e.engine.errNoStack())
 	}
 	var outputs []Output
-	for _, output := range stack.Outputs {
+	for _, output := range found.Outputs {
 		outputs = append(outputs, Output(output))
 	}
 	return outputs, nil
@@ -141,13 +164,14 @@ func (e *Executor) Outputs(ctx context.Context) ([]Output, error) {
 // LogGroups returns the log group of each deployed function, by resource path.
 // It needs no template.
 func (e *Executor) LogGroups(ctx context.Context) (map[string]string, error) {
-	deployed := nested.Read(ctx, e.stacks, e.options.StackName)
-	if deployed.Resources == nil {
-		return nil, fmt.Errorf("list the functions of stack %s: %w; check --stack-name and --region", e.options.StackName, deployed.Err)
+	resources, err := inventory.Read(ctx, e.engine.reader.Config, e.engine.options.StackName)
+	if err != nil {
+		return nil, err
 	}
-	return (&flow.Cloud{Clients: e.clients}).LogGroups(ctx, deployed), nil
-}
-
-func (e *Executor) errNoStack() error {
-	return fmt.Errorf(`there is no stack %s in %s; check --stack-name and --region, or create it with a plain "skiff sync"`, e.options.StackName, e.cfg.Region)
+	groups, err := inventory.LogGroups(ctx, e.engine.reader.Config, inventory.OfType(resources, inventory.Function))
+	names := map[string]string{}
+	for _, group := range groups {
+		names[group.Path] = group.Name
+	}
+	return names, err
 }

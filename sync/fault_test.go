@@ -13,11 +13,11 @@ import (
 	"skiff/internal/sandbox"
 )
 
-// A mishap befalls the nth call of a run.
+// A mishap befalls the nth call of a run. Unless it is a denial, only writes count.
 type mishap struct {
 	nth   int64
 	fault sandbox.Fault
-	// killed counts only writes, and refuses every call after the nth, as if the process had died.
+	// killed refuses every call after the nth, as if the process had died.
 	killed bool
 }
 
@@ -25,13 +25,14 @@ type mishap struct {
 // fails each of their calls in turn.
 func TestEachCallFails(t *testing.T) {
 	base := newCheckout(t, newCloud(t))
-	for _, base.tree = range []tree{{}, {"plain": 1, "aliased": 1, "child": 1, "layer": 1, "machine": 1, "rest": 1, "http": 1}} {
+	pushed := tree{"plain": 1, "aliased": 1, "child": 1, "layer": 1, "machine": 1, "rest": 1, "http": 1}
+	for _, base.tree = range []tree{{}, pushed} {
 		if err := base.sync(t.Context(), false); err != nil {
 			t.Fatal(err)
 		}
 	}
 	for name, final := range map[string]tree{
-		"deploy": {"queue": 1, "child": 2}, // undoing the pushes leaves work for the flows too
+		"deploy": {"extra": 1, "child": 2}, // undoing the pushes leaves work for the flows too
 		"flows":  {"plain": 2, "aliased": 2, "layer": 2, "machine": 2, "rest": 2, "http": 2, "timeout": 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -43,10 +44,10 @@ func TestEachCallFails(t *testing.T) {
 			var mishaps []mishap
 			var writes int64
 			for i, call := range calls {
-				mishaps = append(mishaps, mishap{nth: int64(i + 1), fault: sandbox.Deny}, mishap{nth: int64(i + 1), fault: sandbox.LoseReply})
+				mishaps = append(mishaps, mishap{nth: int64(i + 1), fault: sandbox.Deny})
 				if call.Write {
 					writes++
-					mishaps = append(mishaps, mishap{nth: writes, killed: true})
+					mishaps = append(mishaps, mishap{nth: writes, fault: sandbox.LoseReply}, mishap{nth: writes, killed: true})
 				}
 			}
 			var group errgroup.Group
@@ -77,7 +78,7 @@ func (c checkout) suffer(ctx context.Context, base *sandbox.Cloud, m mishap) (ca
 		switch {
 		case m.killed && victim.Load() != nil:
 			return sandbox.Deny
-		case (call.Write || !m.killed) && count.Add(1) == m.nth:
+		case (call.Write || m.fault == sandbox.Deny) && count.Add(1) == m.nth:
 			victim.Store(call.Action)
 			return m.fault
 		}

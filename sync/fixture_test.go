@@ -1,17 +1,25 @@
 package sync_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"skiff/internal/archive"
 	"skiff/internal/awsclient"
@@ -20,48 +28,24 @@ import (
 	"skiff/telemetry"
 )
 
-// A tree is a working tree with every kind of flow: the version of each part.
-type tree map[string]int
+const (
+	stackName = "app"
+	bucket    = "artifacts"
+)
 
-var parts = []string{"plain", "aliased", "child", "layer", "machine", "opaque", "rest", "http", "timeout", "queue"}
-
-func (v tree) files() map[string]string {
-	machine := `{"Comment": "v%d", "StartAt": "Go", "States": {"Go": {"Type": "Task", "Resource": "${Target}", "End": true}}}`
-	api := `{"openapi": "3.0.1", "info": {"title": "t"}, "paths": {"/v%d": {}}}`
-	return map[string]string{
-		"plain/app.py": fmt.Sprint("v", v["plain"]), "aliased/app.py": fmt.Sprint("v", v["aliased"]),
-		"child/app.py": fmt.Sprint("v", v["child"]), "layer/lib.py": fmt.Sprint("v", v["layer"]),
-		"machine.json": fmt.Sprintf(machine, v["machine"]), "opaque.json": fmt.Sprintf(machine, v["opaque"]),
-		"rest.json": fmt.Sprintf(api, v["rest"]), "http.json": fmt.Sprintf(api, v["http"]),
-		"child.yaml": `
-Transform: AWS::Serverless-2016-10-31
-Parameters: {Lib: {Type: String}}
-Resources:
-  Fn: {Type: AWS::Serverless::Function, Properties: {CodeUri: child, Handler: a.h, Runtime: python3.13, Layers: [!Ref Lib]}}`,
-		"template.yaml": fmt.Sprintf(`
-Transform: AWS::Serverless-2016-10-31
-Description: café
-Globals: {Function: {Handler: a.h, Runtime: python3.13}}
-Resources:
-  Queue: {Type: AWS::SQS::Queue, Properties: {DelaySeconds: %d}}
-  Table: {Type: AWS::DynamoDB::Table}
-  Lib: {Type: AWS::Serverless::LayerVersion, Properties: {ContentUri: layer}}
-  Plain: {Type: AWS::Serverless::Function, Properties: {CodeUri: plain, Timeout: %d}}
-  Aliased: {Type: AWS::Serverless::Function, Properties: {CodeUri: aliased, AutoPublishAlias: live, Layers: [!Ref Lib]}}
-  Child: {Type: AWS::Serverless::Application, Properties: {Location: child.yaml, Parameters: {Lib: !Ref Lib}}}
-  Machine: {Type: AWS::Serverless::StateMachine, Properties: {DefinitionUri: machine.json, DefinitionSubstitutions: {Target: !GetAtt Plain.Arn}}}
-  Opaque: {Type: AWS::Serverless::StateMachine, Properties: {DefinitionUri: opaque.json, DefinitionSubstitutions: {Target: !GetAtt Table.StreamArn}}}
-  Rest: {Type: AWS::Serverless::Api, Properties: {StageName: dev, DefinitionUri: rest.json}}
-  Http: {Type: AWS::Serverless::HttpApi, Properties: {DefinitionUri: http.json}}`, v["queue"], v["timeout"]+1),
-	}
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // each sync makes its clients anew, on a heap that stays small
+	m.Run()
 }
 
 // A checkout is one person's copy of the project.
 type checkout struct {
-	cloud  *sandbox.Cloud
-	dir    string
-	tree   tree
-	events *telemetry.Stream
+	cloud       *sandbox.Cloud
+	dir         string
+	tree        tree
+	events      *telemetry.Stream
+	codeOnly    bool
+	lockTimeout time.Duration
 }
 
 func newCloud(t testing.TB) *sandbox.Cloud {
@@ -81,11 +65,21 @@ func newCheckout(t testing.TB, cloud *sandbox.Cloud) *checkout {
 	return &checkout{cloud: cloud, dir: t.TempDir(), tree: tree{}}
 }
 
-func (c *checkout) executor(hotswap bool) *sync.Executor {
-	return sync.New(awsclient.Instrument(c.cloud.Config(""), c.events), sync.Options{
-		Template: filepath.Join(c.dir, "template.yaml"), StackName: "app", Storage: sync.Storage{Bucket: "artifacts"},
-		Capabilities: []string{"CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"}, Policy: sync.Policy{Hotswap: hotswap}, Events: c.events,
-	})
+func (c *checkout) options(hotswap bool) sync.Options {
+	return sync.Options{
+		Template:     filepath.Join(c.dir, "template.yaml"),
+		StackName:    stackName,
+		Storage:      sync.Storage{Bucket: bucket},
+		Capabilities: []string{"CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"},
+		Policy:       sync.Policy{Hotswap: hotswap},
+		Filter:       sync.Filter{CodeOnly: c.codeOnly},
+		LockTimeout:  c.lockTimeout,
+		Events:       c.events,
+	}
+}
+
+func (c *checkout) executor(options sync.Options) *sync.Executor {
+	return sync.New(awsclient.Instrument(c.cloud.Config(""), c.events), options)
 }
 
 func (c *checkout) save() error {
@@ -104,39 +98,123 @@ func (c *checkout) sync(ctx context.Context, hotswap bool) error {
 	if err := c.save(); err != nil {
 		return err
 	}
-	_, err := c.executor(hotswap).Sync(ctx)
+	_, err := c.executor(c.options(hotswap)).Sync(ctx)
 	return err
 }
 
-// checkLive compares what runs with the working tree, without skiff's help.
-func (c *checkout) checkLive(ctx context.Context) (problems error) {
-	expect := func(part, live string) {
-		if !strings.Contains(live, fmt.Sprint("v", c.tree[part])) {
-			problems = errors.Join(problems, fmt.Errorf("%s should be v%d, but %s is live", part, c.tree[part], live))
-		}
+func (c *checkout) physical(path string) *string { return new(c.cloud.Physical(stackName, path)) }
+
+var versionMark = regexp.MustCompile(`['"/]v(\d)['"]`)
+
+// live returns what runs, as a tree, without skiff's help. A part that shows no one version is -1.
+func (c *checkout) live(ctx context.Context) (tree, error) {
+	texts := map[string]string{
+		"rest": c.cloud.Served(*c.physical("Rest"), "dev"),
+		"http": c.cloud.Served(*c.physical("Http"), "$default"),
 	}
-	id := func(path string) string { return c.cloud.Physical("app", path) }
-	for _, f := range []struct{ part, path, qualifier string }{{"plain", "Plain", ""}, {"aliased", "Aliased", "live"}, {"child", "Child/Fn", ""}} {
-		code, layers := c.cloud.FunctionFiles(id(f.path), f.qualifier)
-		if expect(f.part, code["app.py"]); f.part != "plain" {
-			expect("layer", fmt.Sprint(layers))
-		}
-	}
-	expect("rest", c.cloud.Served(id("Rest"), "dev"))
-	expect("http", c.cloud.Served(id("Http"), "$default"))
+	machines := sfn.NewFromConfig(c.cloud.Config(""))
 	for part, path := range map[string]string{"machine": "Machine", "opaque": "Opaque"} {
-		machine, err := sfn.NewFromConfig(c.cloud.Config("")).DescribeStateMachine(ctx, &sfn.DescribeStateMachineInput{StateMachineArn: new(id(path))})
+		machine, err := machines.DescribeStateMachine(ctx, &sfn.DescribeStateMachineInput{StateMachineArn: c.physical(path)})
 		if err != nil {
-			return err
+			return nil, err
 		}
-		expect(part, (*machine.Definition)[:strings.Index(*machine.Definition, "StartAt")])
+		texts[part] = *machine.Definition
 	}
-	plain, err := lambda.NewFromConfig(c.cloud.Config("")).GetFunction(ctx, &lambda.GetFunctionInput{FunctionName: new(id("Plain"))})
+	live := tree{}
+	functions := lambda.NewFromConfig(c.cloud.Config(""))
+	for part, path := range map[string]string{"plain": "Plain", "aliased": "Aliased", "child": "Child/Fn"} {
+		qualifier := "$LATEST"
+		if part == "aliased" && c.cloud.Physical(stackName, "AliasedAliaslive") != "" {
+			qualifier = "live"
+		}
+		code, layers := c.cloud.FunctionFiles(*c.physical(path), qualifier)
+		texts[part] = code["app.py"]
+		texts["layer"] += fmt.Sprint(layers)
+		found, err := functions.GetFunction(
+			ctx,
+			&lambda.GetFunctionInput{FunctionName: c.physical(path), Qualifier: &qualifier},
+		)
+		if err != nil {
+			return nil, err
+		}
+		switch config := found.Configuration; part {
+		case "plain":
+			live["timeout"] = int(*config.Timeout) - 10
+		case "aliased":
+			live["memory"] = int(*config.MemorySize) - 200
+			live["unaliased"] = strings.Count(qualifier, "$")
+		case "child":
+			texts["variable"] = "'" + config.Environment.Variables["LEVEL"] + "'"
+		}
+	}
+	queues := sqs.NewFromConfig(c.cloud.Config(""))
+	queue, err := queues.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: c.physical("Queue")})
+	if err != nil {
+		return nil, err
+	}
+	texts["queue"] = "'v" + queue.Attributes["DelaySeconds"] + "'"
+	for part, role := range map[string]string{"policy": "PlainRole", "shorthand": "Child/FnRole"} {
+		policies, err := c.policies(ctx, role)
+		if err != nil {
+			return nil, err
+		}
+		texts[part] = cmp.Or(policies, "'v0'")
+	}
+	for part, text := range texts {
+		live[part] = versionIn(text, part)
+	}
+	live["extra"] = 0
+	for *c.physical(fmt.Sprint("Extra", live["extra"]+1)) != "" {
+		live["extra"]++
+	}
+	return live, nil
+}
+
+// policies returns the documents of a role's inline policies.
+func (c *checkout) policies(ctx context.Context, role string) (string, error) {
+	client := iam.NewFromConfig(c.cloud.Config(""))
+	listed, err := client.ListRolePolicies(ctx, &iam.ListRolePoliciesInput{RoleName: c.physical(role)})
+	if err != nil {
+		return "", err
+	}
+	var documents string
+	for _, name := range listed.PolicyNames {
+		policy, err := client.GetRolePolicy(ctx, &iam.GetRolePolicyInput{RoleName: c.physical(role), PolicyName: &name})
+		if err != nil {
+			return "", err
+		}
+		documents += *policy.PolicyDocument
+	}
+	return url.QueryUnescape(documents)
+}
+
+func versionIn(text, part string) int {
+	users := 1
+	if part == "layer" {
+		users = 2
+	}
+	marks := versionMark.FindAllStringSubmatch(text, -1)
+	if len(marks) != users || marks[0][1] != marks[users-1][1] {
+		return -1
+	}
+	return int(marks[0][1][0] - '0')
+}
+
+// checkLive compares what runs with the working tree: in some parts, or else in all.
+func (c *checkout) checkLive(ctx context.Context, parts ...string) error {
+	live, err := c.live(ctx)
 	if err != nil {
 		return err
 	}
-	expect("timeout", fmt.Sprint("v", *plain.Configuration.Timeout-1))
-	return problems
+	if parts == nil {
+		parts = slices.Sorted(maps.Keys(live))
+	}
+	for _, part := range parts {
+		if live[part] != c.tree[part] {
+			err = errors.Join(err, fmt.Errorf("%s should be %d, but %d is live", part, c.tree[part], live[part]))
+		}
+	}
+	return err
 }
 
 // converge checks that a sync makes the tree live, and that a second writes nothing.
@@ -149,7 +227,7 @@ func (c *checkout) converge(ctx context.Context, hotswap bool) error {
 	}
 	before := len(c.cloud.Calls())
 	if err := c.sync(ctx, hotswap); err != nil {
-		return err
+		return fmt.Errorf("a second sync: %w", err)
 	}
 	for _, call := range c.cloud.Calls()[before:] {
 		if call.Write {
@@ -157,10 +235,4 @@ func (c *checkout) converge(ctx context.Context, hotswap bool) error {
 		}
 	}
 	return nil
-}
-
-func (v tree) with(changes tree) tree {
-	edited := maps.Clone(v)
-	maps.Copy(edited, changes)
-	return edited
 }

@@ -4,25 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"skiff/internal/async"
+	"skiff/internal/awsclient"
 	"skiff/internal/state"
 )
 
-// approve keeps a production stack from being patched by accident.
-func (r *round) approve(ctx context.Context) error {
-	stack := r.remote.stack
+// protection says why changing the stack needs a confirmation, or "".
+func (e *engine) protection() string {
+	found := e.view.Stack
 	switch {
-	case r.approved || stack == nil:
-		return nil
-	case stack.Protected:
-		return r.confirm(ctx, fmt.Sprintf("stack %s has termination protection", stack.Name))
-	case r.options.MaybeProduction && stack.Created() && !r.remote.state.Synced():
-		return r.confirm(ctx, fmt.Sprintf("stack %s has never been synced, and only samconfig's deploy table names it", stack.Name))
+	case found == nil || e.options.Policy.DeployCode:
+		return ""
+	case found.Protected:
+		return fmt.Sprintf("stack %s has termination protection", found.Name)
+	case e.synthesized() != nil && found.Created() && !e.view.record.Synced():
+		return fmt.Sprintf("stack %s has never been synced, and a CDK app may hold production too", found.Name)
+	case e.options.MaybeProduction && found.Created() && !e.view.record.Synced():
+		return fmt.Sprintf("stack %s has never been synced, and only samconfig's deploy table names it", found.Name)
+	case e.options.MaybeProduction && found.Created() && !e.view.record.MeantForSync():
+		return fmt.Sprintf(`stack %s is from "skiff deploy", and only samconfig's deploy table names it`, found.Name)
 	}
-	return nil
+	return ""
 }
 
-func (e *Executor) confirm(ctx context.Context, why string) error {
+// needsApproval keeps a production stack from being patched by accident.
+func (e *engine) needsApproval() bool { return !e.approved && e.protection() != "" }
+
+func (e *engine) confirm(ctx context.Context, why string) error {
 	if e.options.Confirm == nil {
 		return errors.New(why + ", so this needs a confirmation")
 	}
@@ -31,37 +41,83 @@ func (e *Executor) confirm(ctx context.Context, why string) error {
 	return err
 }
 
-// lock takes the lease, unless the round has it. If another writer may have
-// come since the observation, it observes again and reports that it did.
-func (r *round) lock(ctx context.Context, lost func(error)) (stale bool, err error) {
-	if r.lease != nil {
-		return false, nil
-	}
-	found, folder := r.remote, r.remote.folder
-	if folder.Bucket == "" {
-		if folder.Bucket, err = r.stacks.ManagedBucket(ctx, true); err != nil {
-			return false, err
-		}
-	}
-	if r.lease, err = state.Acquire(ctx, r.store, folder, r.options.LockTimeout, r.events, lost); err != nil {
+// lock takes the lease, and reports whether the view still holds. If another
+// writer may have come since it was read, it does not.
+func (e *engine) lock(ctx context.Context, lost func(error)) (current bool, err error) {
+	if alone, err := e.acquire(ctx, lost); !alone {
 		return false, err
 	}
-	if !r.lease.Waited && found.folder.Bucket != "" {
-		sameStack := start(func() (bool, error) { return r.sameStack(ctx, found) })
-		newRecord := found.state.Outdated(ctx)
-		if same, err := sameStack(); err != nil || same && !newRecord {
+	return e.holds(ctx, e.view)
+}
+
+// lockToDeploy is lock, but checks the view while it takes the lease. No stack
+// operation fits between the two, and all else is read again after the deploy.
+func (e *engine) lockToDeploy(ctx context.Context, lost func(error)) (current bool, err error) {
+	const shorterThanAnyOperation = 200 * time.Millisecond
+	v := e.view
+	if v.Folder.Bucket == "" {
+		return e.lock(ctx, lost)
+	}
+	began := time.Now()
+	held := async.Start(ctx, func() (bool, error) { return e.holds(ctx, v) })
+	alone, err := e.acquire(ctx, lost)
+	switch {
+	case !alone:
+		return false, err
+	case time.Since(began) > shorterThanAnyOperation:
+		return e.holds(ctx, v)
+	}
+	return held()
+}
+
+// acquire takes the lease. It is not alone if it had to wait for it, or to make the bucket.
+func (e *engine) acquire(ctx context.Context, lost func(error)) (alone bool, err error) {
+	v := e.view
+	folder := v.Folder
+	if folder.Bucket == "" {
+		folder.Bucket, err = e.makeBucket(ctx)
+		if err != nil {
 			return false, err
 		}
 	}
-	return true, r.look(ctx)
+	options := state.LeaseOptions{Timeout: e.options.LockTimeout, Events: e.events, Lost: lost}
+	e.lease, err = state.Acquire(ctx, e.store, folder, options)
+	if err != nil || v.Folder.Bucket == "" {
+		return false, err
+	}
+	if e.lease.Waited {
+		return false, e.awaitDescription(ctx, v)
+	}
+	return true, nil
 }
 
-func (r *round) release(ctx context.Context) {
-	if r.lease == nil {
+// holds reports whether the stack and its record are still as a view has them.
+func (e *engine) holds(ctx context.Context, v *view) (bool, error) {
+	sameStack := async.Start(ctx, func() (bool, error) { return e.isCurrent(ctx, v) })
+	sameRecord := !v.record.Outdated(ctx)
+	same, err := sameStack()
+	return same && sameRecord, err
+}
+
+// awaitDescription waits a little for DescribeStacks to show the deploy that
+// the lease's last holder has put on record, since it may lag.
+func (e *engine) awaitDescription(ctx context.Context, v *view) error {
+	const longest = 3 * time.Second
+	recorded := state.Open(ctx, e.store, v.Folder, state.Binding{}).Stored()
+	began := time.Now()
+	return awsclient.Poll(ctx, "the stack", 2*longest, func() (bool, error) {
+		now, err := e.reader.Describe(ctx)
+		lags := now != nil && now.ID == recorded.StackID && now.Changed.Before(recorded.Changed)
+		return !lags || time.Since(began) > longest, err
+	})
+}
+
+func (e *engine) unlock(ctx context.Context) {
+	if e.lease == nil {
 		return
 	}
-	if err := r.lease.Release(ctx); err != nil {
-		r.events.Warnf("the lease will run out by itself: %v", err)
+	if err := e.lease.Release(ctx); err != nil {
+		e.events.Warnf("the lease will run out by itself: %v", err)
 	}
-	r.lease = nil
+	e.lease = nil
 }

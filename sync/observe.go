@@ -4,127 +4,144 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
-	"regexp"
-	"strings"
-	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
-
-	"skiff/internal/artifact"
+	"skiff/internal/async"
 	"skiff/internal/awsclient"
-	"skiff/internal/deploy"
-	"skiff/internal/state"
-	"skiff/nested"
-	"skiff/telemetry"
+	"skiff/internal/flow"
+	"skiff/internal/plan"
+	"skiff/internal/stack"
+	"skiff/template"
 )
 
-// A remote is the stack as one observation found it.
-type remote struct {
-	stack    *deploy.Stack    // nil if there is none
-	deployed *nested.Deployed // nil unless the stack was created
-	account  deploy.Account
-	folder   artifact.Folder // its bucket is "" until the managed one is made
-	at       time.Time
-	state    *state.Store
-
-	// secrets caches the slow comparisons of a value with its hash.
-	secrets sync.Map
-}
-
-var stackName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]{0,127}$`)
-
-// patience says what an observation does about an operation in progress.
-type patience bool
-
-const (
-	waitForStack patience = true
-	takeAsItIs   patience = false
-)
-
-// observe reads the stack and its tree, in one round trip for each level of
-// nesting, and starts to read its record.
-func (e *Executor) observe(ctx context.Context, wait patience) (_ *remote, err error) {
-	if !stackName.MatchString(e.options.StackName) {
-		return nil, fmt.Errorf("%q is not a stack's name; start with a letter, and use at most 128 letters, digits and hyphens", e.options.StackName)
-	}
-	end := e.events.Start(telemetry.Observe, "")
-	defer func() { end("", err) }()
-	name, r := e.options.StackName, &remote{at: time.Now()}
-	treeCtx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	tree := start(func() (*nested.Deployed, error) { return nested.Read(treeCtx, e.stacks, name), nil })
-	bucket := start(func() (string, error) {
-		if e.options.Storage.Bucket != "" {
-			return e.options.Storage.Bucket, nil
-		}
-		return e.stacks.ManagedBucket(ctx, false)
-	})
-	if r.stack, err = e.stacks.Describe(ctx, name); err != nil {
-		return nil, fmt.Errorf("read stack %s: %w", name, err)
-	}
-	if r.account, r.folder.Host, err = e.locate(ctx, r.stack); err != nil {
-		return nil, err
-	}
-	e.announce(telemetry.Target{Stack: name, Account: r.account.ID, Region: r.account.Region})
-	if r.stack.Busy() && wait == waitForStack {
-		if _, err := e.stacks.Settle(ctx, r.stack); err != nil {
+// plan reads what the round has not yet, and decides. It checks an old view
+// meanwhile, and waits for that unless all that is left is to conclude a deploy.
+func (r *round) plan(ctx context.Context) (*plan.Plan, error) {
+	r.checkView = func() error { return nil }
+	switch v := r.view; {
+	case v == nil:
+		var err error
+		r.view, err = r.read(ctx, r.waitIfBusy)
+		if err != nil {
 			return nil, err
 		}
-		return e.observe(ctx, wait)
+	case r.viewIsOld && r.running == nil:
+		r.checkView = r.startCheck(ctx, v)
 	}
-	// Each stack has a folder of its own, so that deleting one harms no other.
-	r.folder.Prefix = path.Join(strings.Trim(e.options.Storage.Prefix, "/"), "skiff", r.account.ID, r.account.Region, name)
-	if r.folder.Bucket, err = bucket(); err != nil {
-		return nil, err
+	r.viewIsOld = false
+	p, err := r.decide(ctx)
+	if err == nil && r.endsDeploy(p) {
+		return p, nil
 	}
-	bound := cmp.Or(r.stack, &deploy.Stack{})
-	r.state = state.Open(ctx, e.store, r.folder, bound.ID, bound.Changed)
-	if r.stack.Created() {
-		r.deployed, _ = tree()
-	}
-	return r, ctx.Err()
+	return p, cmp.Or(r.checkView(), err)
 }
 
-// unusable returns why nothing may be done with the stack's record. A refusal
-// is only doubt: without s3:ListBucket a missing record is refused too, and a
-// deploy writes one.
-func (r *remote) unusable() error {
-	if err := r.state.Err(); !awsclient.Denied(err) {
+// startCheck begins to check that no operation came after a view.
+func (e *engine) startCheck(ctx context.Context, v *view) (wait func() error) {
+	isCurrent := async.Start(ctx, func() (bool, error) { return e.isCurrent(ctx, v) })
+	return func() error {
+		current, err := isCurrent()
+		if err == nil && !current {
+			return fmt.Errorf("the stack: %w", awsclient.ErrChanged)
+		}
 		return err
 	}
-	return nil
 }
 
-// recordLost reports whether a stack with no record names artifacts that skiff put in its folder.
-func (r *remote) recordLost() bool {
-	return !r.state.Synced() && strings.Contains(r.deployed.Written().String(), r.folder.Prefix+"/")
-}
-
-// locate finds the account, in the stack's ARN if there is a stack.
-func (e *Executor) locate(ctx context.Context, stack *deploy.Stack) (account deploy.Account, s3Host string, err error) {
-	var owned string
-	if stack != nil {
-		owned = stack.ID
-	} else {
-		caller, err := sts.NewFromConfig(e.cfg).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
-		if err != nil {
-			return account, "", fmt.Errorf("find the account: %w", err)
-		}
-		owned = aws.ToString(caller.Arn)
+func (r *round) decide(ctx context.Context) (*plan.Plan, error) {
+	if err := r.view.unusable(); err != nil {
+		return nil, err
 	}
-	owner, arnErr := arn.Parse(owned)
-	s3Host, err = e.store.Host(ctx)
-	_, suffix, _ := strings.Cut(s3Host, e.cfg.Region+".")
-	return deploy.Account{Partition: owner.Partition, Region: e.cfg.Region, ID: owner.AccountID, URLSuffix: suffix}, s3Host, cmp.Or(arnErr, err)
+	in := plan.Input{Phase: r.phase, Filter: r.filter, Policy: plan.Policy(r.options.Policy)}
+	in.Policy.Hotswap = r.maySwap()
+	in.ProtectData = r.options.ProtectData
+	running := func() (*plan.Running, error) { return nil, nil }
+	if waiting := r.running; waiting != nil {
+		in.Phase = plan.DuringDeploy
+		running = async.Start(ctx, func() (*plan.Running, error) { return r.findBusy(ctx, *waiting), nil })
+	}
+	if err := r.observe(ctx); err != nil || ctx.Err() != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	o := r.options
+	in.Findings = r.findings
+	in.Settings = plan.Settings{Tags: o.Tags, NotificationARNs: o.NotificationARNs, RoleARN: o.RoleARN}
+	in.BeforeRollback = r.beforeDeploy
+	in.Running, _ = running()
+	in.Background = r.detach != nil
+	in.CanExpand = !r.cannotExpand
+	in.ApplyPolicy = r.applyPolicy
+	in.Now = time.Now()
+	return plan.Make(in)
 }
 
-// start runs work in the background, and returns a function that waits for it.
-func start[T any](work func() (T, error)) func() (T, error) {
-	result := sync.OnceValues(work)
-	go result() //nolint:errcheck // whoever needs it calls it again
-	return result
+// planReadOnly is plan, with an expansion if one is needed and can be had without a change set.
+func (r *round) planReadOnly(ctx context.Context) (*plan.Plan, error) {
+	p, err := r.plan(ctx)
+	if err == nil && p.NeedsExpansion && r.expand(ctx, p) {
+		return r.plan(ctx)
+	}
+	return p, err
+}
+
+func (r *round) maySwap() bool {
+	isProtected := r.approved || r.protection() != ""
+	bySwitch := r.swapUnlessProtected && !isProtected
+	return r.hotswap || bySwitch
+}
+
+// observe resolves the project against the view, and finds what is live.
+func (r *round) observe(ctx context.Context) error {
+	tree, err := r.resolve(ctx)
+	if err != nil {
+		return err
+	}
+	survey := &flow.Survey{Tree: tree, Selects: r.selects, Hotswap: r.maySwap(), Deploying: r.deploying}
+	if r.phase == plan.AfterDeploy {
+		survey.BeforeDeploy = r.beforeDeploy
+	}
+	if r.running != nil {
+		survey.DuringDeploy = &r.running.Findings
+		survey.DeployWrites = r.running.Writes
+	}
+	direct := async.Start(ctx, func() ([]flow.Observation, error) { return r.observeDirect(ctx, survey) })
+	inStack := survey.Observe(ctx, r.reads, r.flows)
+	outside, err := direct()
+	r.findings = flow.Findings{Survey: survey, Observations: append(inStack, outside...)}
+	return err
+}
+
+// resolve sets the project beside the view, with every value from outside the stack that it needs.
+func (r *round) resolve(ctx context.Context) (*stack.Tree, error) {
+	assembly := r.assemble()
+	r.preferPublished(ctx, assembly)
+	options := stack.Options{Overrides: r.options.Parameters, JustDeployed: r.phase == plan.AfterDeploy}
+	options.Expansion = r.expansion
+	if r.undoing {
+		options.Overrides = nil
+	}
+	for { // a reference can be made from the value of another
+		tree, err := r.earlier.Again(r.view.WithRecord(r.view.record), assembly, options)
+		if err != nil {
+			return nil, err
+		}
+		unread := tree.Unread(r.maySwap())
+		if len(unread) == 0 {
+			return tree, nil
+		}
+		r.view = &view{r.reader.WithValues(ctx, r.view.Snapshot, unread), r.view.record}
+	}
+}
+
+func (r *round) selects(resource *stack.Resource) bool {
+	isLeftOut := r.only != nil && !r.only(resource)
+	return !isLeftOut && !r.superseded[resource.Path] && r.engine.selects(resource)
+}
+
+func (e *engine) selects(resource *stack.Resource) bool {
+	written := resource.Written
+	if written.ID == "" { // SAM made it
+		written = template.Resource{ID: resource.ID(), Type: resource.Type}
+	}
+	return e.filter.Selects(resource.Stack, written)
 }

@@ -20,6 +20,9 @@ type Options struct {
 	RoleARN          string   // kept when empty
 	Capabilities     []string // sent as they are
 	Express          bool     // deploy in CloudFormation's express mode
+	DisableRollback  bool     // leave a failed deploy as it is
+	// NoValidate deploys, and plans a deploy, although the templates seem to have mistakes.
+	NoValidate bool
 
 	Storage Storage
 	Build   BuildOptions
@@ -31,12 +34,23 @@ type Options struct {
 	// LockTimeout bounds the wait for another writer; zero means 30 minutes.
 	LockTimeout time.Duration
 
+	// Sandbox says that the AWS settings lead to a stand-in. A template's providers
+	// could still reach real services, so they then run only with RunProviders,
+	// and see no AWS settings but those.
+	Sandbox, RunProviders bool
+
 	// MaybeProduction says that nothing shows the stack to be meant for
 	// syncing. Changing it then needs Confirm, unless skiff has synced it before.
 	MaybeProduction bool
 	// Confirm is asked before a protected stack is changed, with the reason,
 	// and refuses by returning an error. Nil refuses.
 	Confirm func(ctx context.Context, why string) error
+	// ConfirmDataLoss is asked before a deploy deletes stored data, once Warning
+	// events have named that. Nil agrees. Under a watch, saves go on meanwhile,
+	// and one that changes a template ends the context.
+	ConfirmDataLoss func(ctx context.Context) (agreed bool, err error)
+	// ProtectData refuses such a deploy, and fails a plan of it.
+	ProtectData bool
 
 	// Events receives the run's telemetry. It may be nil.
 	Events *telemetry.Stream
@@ -52,6 +66,12 @@ type Storage struct {
 	// ImageRepositories maps a resource path to its ECR repository. The key ""
 	// serves every other image function.
 	ImageRepositories map[string]string
+	// ResolveImageRepositories gives each image function that has none a repository in SAM's companion stack.
+	ResolveImageRepositories bool
+	// SigningProfiles maps the path or logical id of a function or layer to a
+	// profile of AWS Signer, as "name" or "name:owner". Its code is signed, and then deployed.
+	SigningProfiles map[string]string
+	ForceUpload     bool // a deploy uploads even what the bucket has
 }
 
 // BuildOptions say how code is built.
@@ -61,6 +81,7 @@ type BuildOptions struct {
 	NoCache         bool   // build even what is cached or live
 	InSource        bool   // build in the source folder, not in a copy
 	Debug           bool   // SAM_BUILD_MODE=debug
+	ForHost         bool   // compile Go for this machine, where a sandbox runs it, and not for Lambda
 	// Ignore has files that the caller writes. They neither ship nor start a round.
 	Ignore []string
 
@@ -78,7 +99,10 @@ type Policy struct {
 	MaxFlows     int  // deploy when this many resources need a code sync; 0 for no cap
 	AutoSyncDays int  // deploy when the last deploy is older, in whole days; 0 for never
 	AlwaysDeploy bool // --no-skip-deploy-sync
-	Hotswap      bool // apply simple setting changes directly
+	Hotswap      bool // make edits in place by direct calls, and let the stack lag
+	// DeployCode deploys unless the deployed templates name the working tree's code. A stack
+	// is then changed without Confirm, and does not come to count as one that is meant for syncing.
+	DeployCode bool
 }
 
 // A Filter narrows a sync. What it holds back is reported in the result.
@@ -97,6 +121,12 @@ type WatchOptions struct {
 	Paths []string
 	// Settings are the files that the options came from.
 	Settings []string
+	// Triggers are files whose saves start a round, though they change nothing.
+	Triggers []string
 	// Poll, if set, is the interval of scans that replace file system events.
 	Poll time.Duration
+	// Swap makes edits in place by direct calls, and lets the stack catch up in
+	// the background. It has no effect under a filter, under Policy.Hotswap, or
+	// on a stack that needs a confirmation.
+	Swap bool
 }

@@ -1,219 +1,295 @@
 package sync
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"time"
 
 	"skiff/internal/artifact"
+	"skiff/internal/async"
 	"skiff/internal/awsclient"
+	"skiff/internal/deploy"
 	"skiff/internal/flow"
-	"skiff/internal/project"
+	"skiff/internal/plan"
+	"skiff/internal/stack"
 	"skiff/internal/state"
-	"skiff/nested"
+	"skiff/internal/workspace"
 	"skiff/telemetry"
-	"skiff/template"
 )
 
 // A round takes one built project to the stack: a one-shot sync, or a turn of a watch.
 type round struct {
-	*Executor
-	project *project.Project
-	outputs project.Outputs
-	first   bool
-	wait    patience
-	// only, if set, has the paths that changed since a round that left nothing.
-	only map[string]bool
+	*engine
+	project     *workspace.Project
+	outputs     workspace.Outputs
+	waitIfBusy  bool
+	applyPolicy bool
+	// hotswap says that edits may be swapped, and swapUnlessProtected that they may on most stacks.
+	hotswap, swapUnlessProtected bool
+	// only, if set, picks all that may have changed since a round that left nothing.
+	only    func(*stack.Resource) bool
+	newCode map[string]bool // beside only: the paths whose builds have changed
+	earlier *stack.Tree     // of a round with the same templates, or nil
+	// undoing says that the project is what was deployed.
+	undoing bool
+	// detach, if set, lets other rounds run during a wait. They say in superseded what they changed.
+	detach     func(wait func())
+	superseded map[string]bool // by path; nil unless something was saved
+	withdraw   func()          // ends the question that it waits for, if any
+	consent    *consent        // which a watch keeps from round to round
 
-	remote *remote     // nil to observe anew
-	cloud  *flow.Cloud // nil if the stack may have changed since remote was read
-	lease  *state.Lease
-	result telemetry.Result
+	reads        *flow.Reads
+	viewIsOld    bool         // so the next plan checks that no operation came after it
+	checkView    func() error // waits for that check
+	expansion    *stack.Expansion
+	cannotExpand bool
+	preview      *deploy.Preview // if set, a change set must succeed, and fills it
+	shown        []telemetry.Change
+	findings     flow.Findings
+	conflicts    int // with other writers, so far
+
+	phase        plan.Phase
+	deploying    bool                             // the last plan had a deploy
+	listing      func() (artifact.Listing, error) // of the stack's folder, once a deploy is planned
+	beforeDeploy *flow.Findings
+	sent         state.Deploy // what the record is to know of the deploy
+	heldByUpdate bool         // a step waits while the running deploy updates its resource
+	stackLags    bool         // behind the templates, as pushOnly found
+	result       telemetry.Result
 }
 
-func (r *round) world(found *remote, assembly *project.Assembly, only map[string]bool) *flow.World {
-	return &flow.World{
-		Assembly: assembly, Deployed: found.deployed, Lookup: found.lookup(r.options), Hotswap: r.options.Policy.Hotswap,
-		Narrowed: r.options.Filter.narrows(), SkipDirect: only != nil,
-		Select: func(s *nested.Stack, resource template.Resource) bool {
-			return r.options.Filter.selects(s, resource) && (only == nil || only[nested.Join(s.Path, resource.ID)])
-		},
+func (e *engine) newRound(project *workspace.Project, outputs workspace.Outputs) *round {
+	return &round{
+		engine:     e,
+		project:    project,
+		outputs:    outputs,
+		waitIfBusy: true,
+		consent:    &consent{},
+		hotswap:    e.options.Policy.Hotswap,
+		reads:      &flow.Reads{Store: e.store},
 	}
 }
 
-// look observes the stack anew, and all of it.
-func (r *round) look(ctx context.Context) error {
-	found, err := r.observe(ctx, r.wait)
-	if err != nil {
-		return err
+// forget makes the next plan read everything anew. Beside a deploy, the stack counts as it was before that.
+func (r *round) forget() {
+	if r.running == nil {
+		r.view = nil
 	}
-	r.remote, r.cloud, r.only = found, r.newCloud(found), nil
-	return found.unusable()
+	r.reads = &flow.Reads{Store: r.store}
+	r.only = nil
+	r.earlier = nil
+	r.expansion = nil
+	r.listing = nil
+	r.phase = plan.BeforeDeploy
 }
 
-// plan observes what it has not yet, and decides. After a deploy, before is
-// the flows' part of the decision that led to it.
-func (r *round) plan(ctx context.Context, before *flow.Plan) (*decision, error) {
-	const shelfLife = 15 * time.Second // of reads made before a long build
-	unchanged := func() (bool, error) { return true, nil }
-	if found := r.remote; found != nil && r.cloud == nil {
-		r.cloud, found.at = r.newCloud(found), time.Now()
-		unchanged = start(func() (bool, error) { return r.sameStack(ctx, found) })
-	} else if found == nil || time.Since(found.at) > shelfLife {
-		if err := r.look(ctx); err != nil {
-			return nil, err
-		}
-	}
-	found, assembly := r.remote, r.project.Assemble(r.outputs)
-	if err := found.unusable(); err != nil {
-		return nil, err
-	}
-	ssm := start(func() ([]*ssmValue, error) { return r.observeSSM(ctx, assembly.Root, found), nil })
-	world := r.world(found, assembly, r.only)
-	world.Record, world.RecordLost, world.Before = found.state.Record(), found.recordLost(), before
-	if before != nil {
-		world.RecordLost = before.RecordLost
-	}
-	f := facts{Options: r.options, remote: found, snapshot: r.cloud.Observe(ctx, world), now: time.Now(), first: r.first}
-	f.ssm, _ = ssm()
-	switch same, err := unchanged(); {
-	case err != nil || ctx.Err() != nil:
-		return nil, cmp.Or(context.Cause(ctx), err)
-	case !same:
-		return nil, fmt.Errorf("the stack: %w", awsclient.ErrChanged)
-	}
-	d, err := decide(f)
-	if err == nil && r.only != nil && len(d.deploy) > 0 { // a deploy touches everything, so it needs the whole picture
-		r.only = nil
-		return r.plan(ctx, before)
-	}
-	return d, err
-}
-
-func (e *Executor) sameStack(ctx context.Context, found *remote) (bool, error) {
-	stack, err := e.stacks.Describe(ctx, e.options.StackName)
-	return stack.Same(found.stack), err
-}
-
-// sync plans and applies, and starts over if what the plan rested on gave way.
+// sync plans and acts until the project is live, and starts over if what a plan rested on gave way.
 func (r *round) sync(ctx context.Context) (telemetry.Result, error) {
-	const attempts = 4
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer r.release(ctx)
-	for attempt := 1; ; attempt++ {
-		err := r.apply(ctx, cancel, attempt > 1)
-		var unbuilt artifact.Unbuilt
-		switch {
-		case err != nil && ctx.Err() != nil && !errors.Is(context.Cause(ctx), context.Canceled):
-			return r.result, context.Cause(ctx)
-		case attempt < attempts && errors.Is(err, awsclient.ErrChanged):
-			r.remote = nil
-		case attempt < attempts && errors.As(err, &unbuilt):
-			needed := slices.DeleteFunc(slices.Clone(r.project.Sources), func(s *project.Source) bool { return !r.outputs[s.Key].Has(unbuilt) })
-			err := project.BuildAll(ctx, r.builder, needed, nil, r.outputs)
-			if r.closeBuilder(); err != nil {
-				return r.result, err
-			}
-		default:
+	const maxConflicts, maxTurns = 3, 30
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	if r.running == nil || r.lease == nil { // else the lease is the waiting round's
+		defer r.unlock(ctx)
+	}
+	for range maxTurns {
+		done, err := r.advance(ctx, abort)
+		switch cause := context.Cause(ctx); {
+		case err != nil && cause != nil && !errors.Is(cause, context.Canceled):
+			return r.result, cause
+		case errors.Is(err, awsclient.ErrChanged) && r.conflicts < maxConflicts:
+			r.conflicts++
+			r.forget()
+		case done || err != nil:
 			slices.Sort(r.result.Synced)
 			r.result.Synced = slices.Compact(r.result.Synced)
 			return r.result, err
 		}
 	}
+	return r.result, fmt.Errorf("the stack: %w", awsclient.ErrChanged)
 }
 
-var errNotLive = errors.New("still not live after the deploy")
-
-func (r *round) apply(ctx context.Context, abort context.CancelCauseFunc, contended bool) error {
-	d, err := r.plan(ctx, nil)
+// advance makes a plan, and does the next thing that it calls for.
+func (r *round) advance(ctx context.Context, abort context.CancelCauseFunc) (done bool, err error) {
+	p, err := r.plan(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
-	folder, deploying := r.remote.folder, len(d.deploy) > 0 && !r.result.Deployed
-	stored := start(func() (listing artifact.Listing, _ error) { // while the lease is taken
-		if deploying && folder.Bucket != "" {
+	if p.NeedsExpansion && r.expand(ctx, p) {
+		return false, nil
+	}
+	needsChangeSet := r.needsChangeSet(p)
+	startsDeploy := len(p.Deploy) > 0 && !r.result.Deployed
+	if startsDeploy && r.listing == nil {
+		if err := r.validate(ctx); err != nil {
+			return false, r.pushDespite(ctx, abort, err)
+		}
+		r.startListing(ctx)
+	}
+	if p.HasWork() || needsChangeSet {
+		if ready, err := r.takeTurn(ctx, abort, p); !ready {
+			return false, err
+		}
+	}
+	switch {
+	case needsChangeSet:
+		return false, r.expandByChangeSet(ctx)
+	case startsDeploy && !r.deploying: // a deploy touches everything, so it needs the whole picture
+		r.deploying = true
+		r.only = nil
+		return false, nil
+	case startsDeploy:
+		return false, r.deploy(ctx, abort, p)
+	}
+	if built, err := r.build(ctx, sent(p.Steps)); built || err != nil {
+		return false, err
+	}
+	return r.push(ctx, p)
+}
+
+func (r *round) needsChangeSet(p *plan.Plan) bool {
+	return p.NeedsExpansion && r.running == nil && r.isBeforeDeploy()
+}
+
+func (r *round) isBeforeDeploy() bool { return r.phase == plan.BeforeDeploy && !r.result.Deployed }
+
+// endsDeploy reports whether a plan shows that the round's deploy has left nothing to do.
+func (r *round) endsDeploy(p *plan.Plan) bool {
+	return r.phase == plan.AfterDeploy && !p.HasWork() && !p.NeedsExpansion
+}
+
+// takeTurn gets the confirmation and the lease that a change needs, and reports
+// whether the plan still holds. A single push needs no lease until it meets
+// another writer, but it does need a bucket, for the record.
+func (r *round) takeTurn(ctx context.Context, abort context.CancelCauseFunc, p *plan.Plan) (ready bool, err error) {
+	guardsItself := p.IsSinglePush() && !r.needsChangeSet(p) && r.conflicts == 0 && r.view.Folder.Bucket != ""
+	switch {
+	case r.needsApproval(): // whose answer may take long
+		err = r.confirm(ctx, r.protection())
+	case r.lease != nil || guardsItself:
+		return true, nil
+	case len(p.Deploy) > 0 && r.isBeforeDeploy() && !p.NeedsExpansion:
+		ready, err = r.lockToDeploy(ctx, abort)
+	default:
+		ready, err = r.lock(ctx, abort)
+	}
+	if err != nil || !ready {
+		r.forget()
+		return false, err
+	}
+	return true, nil
+}
+
+func (r *round) startListing(ctx context.Context) {
+	folder := r.view.Folder
+	r.listing = async.Start(ctx, func() (listing artifact.Listing, _ error) {
+		if folder.Bucket != "" {
 			listing = r.store.List(ctx, folder)
 		}
 		return listing, nil
 	})
-	if d.hasWork() {
-		if err := r.approve(ctx); err != nil {
-			return err
-		}
-		// A lone push needs no lease, but it does need a bucket, for the record.
-		if lone := len(d.deploy) == 0 && d.flows.Lone() && folder.Bucket != ""; !lone || contended {
-			if stale, err := r.lock(ctx, abort); err != nil {
-				return err
-			} else if stale {
-				return r.apply(ctx, abort, contended)
-			}
+}
+
+// sent returns the artifacts whose bytes some steps need.
+func sent(steps []flow.Step) []*workspace.Artifact {
+	var all []*workspace.Artifact
+	for _, step := range steps {
+		if step.Sends != nil {
+			all = append(all, step.Sends)
 		}
 	}
-	r.tell(d)
-	if deploying {
-		listing, _ := stored()
-		if d, err = r.deploy(ctx, d, listing); err != nil {
-			return err
-		}
-		r.tell(d)
-		err = r.push(ctx, d)
-	} else {
-		end := r.events.Start(telemetry.SkipInfraSyncExecute, "")
-		err = r.push(ctx, d)
-		end("", err)
-		// Finding a stack in sync does not make it one that may be changed.
-		if r.remote.state.Synced() || d.hasWork() {
-			r.record(ctx, d.remember)
-		}
+	return all
+}
+
+// assemble returns the project as it is to be live: built, and signed where that is asked for.
+func (r *round) assemble() *workspace.Assembly {
+	assembly := r.project.Assemble(r.outputs)
+	if len(r.signer.Profiles) > 0 {
+		r.signer.Substitute(assembly, r.view.record.Record().Builds)
 	}
-	for _, doubt := range d.deploy {
+	return assembly
+}
+
+// build makes those of some artifacts whose content is not at hand, and reports whether there were any.
+func (r *round) build(ctx context.Context, needed []*workspace.Artifact) (built bool, err error) {
+	sources := slices.DeleteFunc(slices.Clone(r.project.Sources), func(s *workspace.Source) bool {
+		return !slices.ContainsFunc(needed, func(a *workspace.Artifact) bool { return a.Key == s.Key && !a.Blob.AtHand() })
+	})
+	if len(sources) == 0 {
+		return false, nil
+	}
+	defer r.saveCache()
+	outputs, err := r.workspace.BuildAll(ctx, sources, nil)
+	maps.Copy(r.outputs, outputs)
+	if err == nil {
+		err = r.signer.Sign(ctx, r.view.Folder, sources, outputs)
+	}
+	if r.phase == plan.BeforeDeploy { // a build may take long
+		r.forget()
+	}
+	return true, err
+}
+
+var errNotLive = errors.New("still not live after the deploy")
+
+// push runs a plan's steps, which ends the round unless a swap is refused.
+func (r *round) push(ctx context.Context, p *plan.Plan) (done bool, err error) {
+	r.tell(p)
+	end := func(string, error) {}
+	if !r.result.Deployed {
+		end = r.events.Start(telemetry.SkipInfraSyncExecute, "")
+	}
+	if r.phase == plan.AfterDeploy && len(p.Steps) > 0 { // which may end in a conflict, or a crash
+		r.remember(ctx, func(record *state.Record) { r.noteDeploy(p, record) })
+	}
+	ran, err := r.runner().Run(ctx, p.Steps)
+	end("", err)
+	r.result.Synced = append(r.result.Synced, ran.Changed...)
+	if p.Swapping && ran.SwapRefused != nil && r.running == nil { // the stack's role may have rights that the user lacks
+		r.warn("deploying instead of swapping: " + ran.SwapRefused.Error())
+		r.hotswap = false
+		r.swapUnlessProtected = false
+		r.forget()
+		return false, nil
+	}
+	switch {
+	case r.endsDeploy(p):
+		if err := r.conclude(ctx, p); err != nil {
+			return false, err
+		}
+	// Finding a stack in sync does not make it one that may be changed.
+	case r.view.record.MeantForSync() || p.HasWork() || r.result.Deployed:
+		r.record(ctx, p, ran.Failed)
+	}
+	r.result.Left = p.Left
+	r.heldByUpdate = p.HeldByUpdate
+	r.result.Lagging = p.Swapping
+	r.handOn(p)
+	r.result.Outputs = outputs(r.findings.Tree, p.Swapping)
+	for _, doubt := range p.Deploy {
 		err = errors.Join(err, fmt.Errorf("%w: %s", errNotLive, doubt))
 	}
-	for _, failure := range d.failed {
-		err = errors.Join(err, errors.New(failure.String()))
-	}
-	r.result.Left, r.result.Outputs = d.left, r.remote.outputs(r.project.Root, d.flows.Lookup)
-	return err
+	return true, errors.Join(err, failures(p))
 }
 
-func (r *round) push(ctx context.Context, d *decision) error {
-	var unbuilt artifact.Unbuilt
-	for _, step := range d.flows.Steps {
-		if step.Uses != nil && step.Uses.Skipped() {
-			unbuilt = append(unbuilt, step.Uses.Digest)
-		}
-	}
-	if unbuilt != nil {
-		return unbuilt
-	}
-	changed, err := r.cloud.Run(ctx, d.flows.Steps, r.options.Concurrency)
-	r.result.Synced = append(r.result.Synced, changed...)
-	return err
+// record saves what the round has sent and found, given the paths whose steps have failed.
+func (r *round) record(ctx context.Context, p *plan.Plan, failed map[string]bool) {
+	r.remember(ctx, func(record *state.Record) {
+		r.noteDeploy(p, record)
+		p.Remember(record, failed)
+	})
 }
 
-// record saves what is safe to lose: its absence only costs a push or a deploy.
-func (r *round) record(ctx context.Context, edit func(*state.Record)) {
-	if err := r.remote.state.Update(ctx, edit); err != nil {
-		r.events.Warnf("the next sync may do more than it needs to: %v", err)
-	}
-}
+// errStuck marks what no further try can make live.
+type errStuck struct{ telemetry.Reason }
 
-// outputs returns the stack's outputs, but masks those made from a secret.
-func (r *remote) outputs(root *nested.Stack, lookup nested.Lookup) (outputs map[string]string) {
-	if r.stack == nil {
-		return nil
+func (e errStuck) Error() string { return e.String() }
+
+func failures(p *plan.Plan) error {
+	var all []error
+	for _, failure := range p.Failed {
+		all = append(all, errStuck{failure})
 	}
-	for _, output := range r.stack.Outputs {
-		for _, source := range root.Sources(lookup, root.Template.Root.Get("Outputs", output.Key, "Value")) {
-			if p, _ := root.Template.Parameter(source); p.NoEcho {
-				output.Value = mask
-			}
-		}
-		state.Set(&outputs, output.Key, output.Value)
-	}
-	return outputs
+	return errors.Join(all...)
 }

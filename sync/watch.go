@@ -2,66 +2,69 @@ package sync
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
-	"skiff/internal/archive"
+	"skiff/internal/async"
+	"skiff/internal/blob"
 	"skiff/internal/build"
-	"skiff/internal/deploy"
-	"skiff/internal/project"
+	"skiff/internal/textfile"
 	"skiff/internal/watch"
+	"skiff/internal/workspace"
 	"skiff/telemetry"
 )
 
 // Watch syncs, and again whenever an input changes, until ctx ends; a round in
 // flight then finishes. Each round ends with a RoundEnd event, and no error
-// but one at the very start ends the watch.
+// but one at the very start ends the watch. A Watching event follows once no
+// save is waiting. While one round waits for CloudFormation, later ones push
+// what they can.
 //
 // It calls open at the start, when a settings file changes, and before it
 // tries a failed round again, so that new credentials are read.
-func Watch(ctx context.Context, events *telemetry.Stream, open func(context.Context) (*Executor, WatchOptions, error)) error {
-	w := &watcher{open: open, events: events, first: true}
+func Watch(
+	ctx context.Context, events *telemetry.Stream, open func(context.Context) (*Executor, WatchOptions, error),
+) error {
+	return watchBy(ctx, systemClock{}, events, open)
+}
+
+func watchBy(
+	ctx context.Context, c clock, events *telemetry.Stream, open func(context.Context) (*Executor, WatchOptions, error),
+) error {
+	ctx, end := async.Scope(ctx)
+	defer end()
+	w := &watcher{open: open, reporter: &reporter{events: events}}
+	w.rounds = newRounds(w.reporter, c)
 	if err := w.reopen(ctx); err != nil {
 		return err
 	}
-	own := absolute(w.executor.options.Build.Ignore)
-	files, err := watch.NewFiles(w.options.Poll, func(path string) bool {
-		name := filepath.Base(path)
-		return build.Junk(name) || name == ".skiff" || name == ".git" || slices.Contains(own, path)
-	})
+	files, err := watch.NewFiles(w.options.Poll, func(path string) bool { return w.workspace.Load().Ignores(path) })
 	if err != nil {
 		return err
 	}
 	defer files.Close()
-	watch.Run(ctx, files, w.load, func(err error) {
-		events.Emit(telemetry.Event{Type: telemetry.RoundEnd, Error: err.Error()})
-	})
+	watch.Run(ctx, files, w.load, w.reporter)
+	w.rounds.finish(context.WithoutCancel(ctx))
 	return nil
 }
 
 // A watcher is what stays warm between rounds.
 type watcher struct {
-	open   func(context.Context) (*Executor, WatchOptions, error)
-	events *telemetry.Stream
+	open     func(context.Context) (*Executor, WatchOptions, error)
+	reporter *reporter
 
 	// Of loads, which run beside rounds:
-	executor *Executor
+	engine   *engine
 	options  WatchOptions
-	settings archive.Digest
+	settings blob.Digest
 
-	// Of rounds:
-	first  bool
-	last   *round
-	tried  *project.Assembly // by the last round
-	clean  bool              // which left nothing
-	failed error             // or failed so
+	workspace atomic.Pointer[workspace.Workspace] // the engine's, for the goroutine that reads file events
+	rounds    *rounds
 }
 
 func (w *watcher) reopen(ctx context.Context) error {
@@ -74,84 +77,84 @@ func (w *watcher) reopen(ctx context.Context) error {
 		return err
 	}
 	sameFiles := slices.Equal(options.Settings, w.options.Settings)
-	if w.executor, w.options, w.settings = executor, options, before; !sameFiles {
+	w.engine = executor.engine
+	w.workspace.Store(w.engine.workspace)
+	w.options = options
+	w.settings = before
+	if !sameFiles {
 		w.settings = w.readSettings()
 	}
 	return nil
 }
 
-func (w *watcher) readSettings() archive.Digest {
-	var all []byte
+func (w *watcher) readSettings() blob.Digest {
+	const maxSettings = 16 << 20
+	all := []byte(w.engine.appWatch().Version())
 	for _, path := range w.options.Settings {
-		content, _ := os.ReadFile(path) // a missing file is a state like any other
+		content, _ := textfile.Read(path, maxSettings) // a missing file is a state like any other
 		all = fmt.Appendf(all, "%q", content)
 	}
-	return archive.Sum(all)
+	return blob.Sum(all)
 }
 
-func (w *watcher) load(ctx context.Context, retry bool) (watch.Work, error) {
+type (
+	work   = watch.Work[build.Result]
+	output = watch.Output[build.Result]
+)
+
+func (w *watcher) load(ctx context.Context, retry bool) (work, error) {
 	if retry || w.settings != w.readSettings() {
 		if err := w.reopen(ctx); err != nil {
-			return watch.Work{Inputs: absolute(w.options.Settings)}, err
+			return work{Inputs: workspace.Absolute(w.options.Settings), Reload: w.engine.appWatch().Reload}, err
 		}
 	}
-	e := w.executor
-	p, err := e.load(ctx, sync.OnceValues(func() (*remote, error) { return e.observe(ctx, takeAsItIs) }))
-	work := watch.Work{Inputs: slices.Concat(p.Inputs, absolute(w.options.Settings)), Shared: folders(absolute(w.options.Paths))}
+	e := w.engine
+	project, err := e.load(ctx, sync.OnceValues(func() (*view, error) { return e.read(ctx, false) }))
+	triggers := workspace.Absolute(w.options.Triggers)
+	loaded := work{
+		Reload: e.appWatch().Reload,
+		Inputs: slices.Concat(project.Inputs, workspace.Absolute(w.options.Settings), triggers),
+		Shared: folders(workspace.Absolute(w.options.Paths)),
+	}
 	if err != nil {
-		return work, err
+		return loaded, err
 	}
-	for _, source := range e.options.Filter.sources(p) {
-		job := watch.Job{Key: source.Key, Setup: w.settings.String(), Build: func(ctx context.Context) project.Output { return source.Build(ctx, e.builder, nil) }}
-		for _, pattern := range slices.Concat(w.options.Exclude[source.Spec.Path], w.options.Exclude["*"]) {
-			exclude, err := regexp.Compile(pattern)
-			if err != nil {
-				return work, fmt.Errorf("--watch-exclude for %s: %w; give a regular expression", source.Spec.Path, err)
-			}
-			job.Exclude = append(job.Exclude, exclude)
+	for _, source := range e.filter.Sources(project) {
+		job, err := w.job(source)
+		if err != nil {
+			return loaded, err
 		}
-		work.Jobs = append(work.Jobs, job)
+		loaded.Jobs = append(loaded.Jobs, job)
 	}
-	work.Round = func(ctx context.Context, outputs project.Outputs, again bool) error {
-		return w.round(ctx, &round{Executor: e, project: p, outputs: outputs, wait: waitForStack}, again)
+	swap := w.options.Swap && !e.options.Policy.Hotswap && !e.filter.Narrows()
+	settings := w.settings
+	loaded.Wake = w.rounds.wake
+	loaded.Round = func(ctx context.Context, built map[string]output, again bool, saved []string) error {
+		outputs := workspace.Outputs{}
+		for key, out := range built {
+			outputs[key] = workspace.Output{Result: out.Value, Err: out.Err}
+		}
+		triggered := watch.Change{Paths: saved}.Touches(triggers)
+		return w.rounds.run(ctx, save{e, settings, project, outputs, swap, saved, triggered}, again)
 	}
-	return work, nil
+	return loaded, nil
 }
 
-// round runs the one planner, on only what changed if the last round left nothing.
-func (w *watcher) round(ctx context.Context, r *round, again bool) error {
-	began, assembly := time.Now(), r.project.Assemble(r.outputs)
-	changed, sameTemplates := assembly.Changes(w.tried)
-	sameTemplates = sameTemplates && r.Executor == w.last.Executor
-	if sameTemplates && len(changed) == 0 && !again {
-		return w.failed
+func (w *watcher) job(source *workspace.Source) (watch.Job[build.Result], error) {
+	e := w.engine
+	job := watch.Job[build.Result]{Key: source.Key, Setup: w.settings.String()}
+	job.Build = func(ctx context.Context) output {
+		out := e.workspace.Build(ctx, source, nil)
+		return output{Value: out.Result, Inputs: out.Inputs, Err: out.Err}
 	}
-	if r.first = w.first; sameTemplates && w.clean && !again {
-		r.only, r.remote = changed, w.last.remote
-	}
-	result, err := r.sync(ctx)
-	event := telemetry.Event{Type: telemetry.RoundEnd, Duration: time.Since(began), Result: &result}
-	if err != nil {
-		event.Result, event.Error = nil, err.Error()
-	}
-	w.events.Emit(event)
-	r.closeBuilder()
-	w.last, w.tried, w.clean = r, assembly, err == nil && len(result.Left) == 0
-	w.first = w.first && !w.clean && !result.Deployed
-	if errors.Is(err, errNotLive) || errors.As(err, new(*deploy.Failure)) {
-		err = watch.Lasting{Err: err}
-	}
-	w.failed = err
-	return err
-}
-
-func absolute(paths []string) (all []string) {
-	for _, path := range paths {
-		if path, err := filepath.Abs(path); err == nil {
-			all = append(all, path)
+	for _, pattern := range slices.Concat(w.options.Exclude[source.Spec.Path], w.options.Exclude["*"]) {
+		exclude, err := regexp.Compile(pattern)
+		if err != nil {
+			return job, fmt.Errorf("--watch-exclude for %s: %w; give a regular expression", source.Spec.Path, err)
 		}
+		job.Exclude = append(job.Exclude, exclude)
 	}
-	return all
+	return job, nil
 }
 
 // folders returns the paths and every folder below them.

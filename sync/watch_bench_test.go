@@ -17,13 +17,8 @@ import (
 	"skiff/telemetry"
 )
 
-// BenchmarkWatchAllDay reports what a watch gains over b.N saves, and what it
-// costs while idle.
-func BenchmarkWatchAllDay(b *testing.B) {
-	c := newCheckout(b, newCloud(b))
-	if err := c.save(); err != nil {
-		b.Fatal(err)
-	}
+// watchRounds watches until the benchmark ends, and returns the end of each round.
+func (c *checkout) watchRounds(b *testing.B) <-chan telemetry.Event {
 	rounds := make(chan telemetry.Event, 16)
 	c.events = telemetry.NewStream(func(e telemetry.Event) {
 		if e.Type == telemetry.RoundEnd {
@@ -33,10 +28,21 @@ func BenchmarkWatchAllDay(b *testing.B) {
 	ended := make(chan error)
 	go func() {
 		ended <- sync.Watch(b.Context(), c.events, func(context.Context) (*sync.Executor, sync.WatchOptions, error) {
-			return c.executor(false), sync.WatchOptions{}, nil
+			return c.executor(c.options(false)), sync.WatchOptions{}, nil
 		})
 	}()
 	b.Cleanup(func() { <-ended })
+	return rounds
+}
+
+// BenchmarkWatchAllDay reports what a watch gains over b.N saves, and what it
+// costs while idle.
+func BenchmarkWatchAllDay(b *testing.B) {
+	c := newCheckout(b, newCloud(b))
+	if err := c.save(); err != nil {
+		b.Fatal(err)
+	}
+	rounds := c.watchRounds(b)
 	saves := 0
 	save := func() {
 		saves++

@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 )
@@ -21,5 +22,22 @@ func TestJSONIsOneObjectALineWithoutCalls(t *testing.T) {
 	}
 	if strings.Count(out.String(), "\n") != 1 || got.Version != 1 || got.Message != "two\nlines" {
 		t.Errorf("got %s, want only the notice, on one line", &out)
+	}
+}
+
+// The first release wrote the event, with every field.
+func TestEveryReleasedFieldIsStillWritten(t *testing.T) {
+	released, err := os.ReadFile("testdata/event1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var event Event
+	if err := json.Unmarshal(released, &event); err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	JSON(&out)(event)
+	if out.String() != string(released) {
+		t.Errorf("\n got %swant %s", &out, released)
 	}
 }

@@ -15,11 +15,22 @@ type Stream struct {
 	mu     sync.Mutex
 	sinks  []Sink
 	lastID int64
+
+	parent *Stream // gets the events instead, as those of stack
+	stack  string
 }
 
 // NewStream returns a stream that feeds sinks.
 func NewStream(sinks ...Sink) *Stream {
 	return &Stream{sinks: sinks}
+}
+
+// For returns a stream that passes events on to s as those of one stack of an app.
+func (s *Stream) For(stack string) *Stream {
+	if s == nil {
+		return nil
+	}
+	return &Stream{parent: s, stack: stack}
 }
 
 // Emit sends an event, stamped with the present time unless it has one.
@@ -30,6 +41,10 @@ func (s *Stream) Emit(event Event) {
 }
 
 func (s *Stream) emit(event Event) Event {
+	if s.parent != nil {
+		event.Stack = s.stack
+		return s.parent.emit(event)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if event.Time.IsZero() {
@@ -52,7 +67,13 @@ func (s *Stream) Start(name, resource string) (end func(message string, err erro
 	}
 	start := s.emit(Event{Type: SyncFlowStart, Name: name, Resource: resource})
 	return func(message string, err error) {
-		event := Event{Type: SyncFlowEnd, FlowID: start.FlowID, Name: name, Resource: resource, Duration: time.Since(start.Time)}
+		event := Event{
+			Type:     SyncFlowEnd,
+			FlowID:   start.FlowID,
+			Name:     name,
+			Resource: resource,
+			Duration: time.Since(start.Time),
+		}
 		if err != nil {
 			event.Error = err.Error()
 		} else {

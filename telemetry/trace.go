@@ -31,6 +31,11 @@ type tracer struct {
 	lanes []int64
 }
 
+const (
+	mainThread = 1 // has the events that are not flows
+	firstLane  = 2
+)
+
 type traceEvent struct {
 	Name     string `json:"name"`
 	Category string `json:"cat"`
@@ -51,23 +56,28 @@ func (t *tracer) add(event Event) {
 		Phase:    "i",
 		Micros:   event.Time.UnixMicro(),
 		Process:  1,
-		Thread:   1, // for what is not a flow; the lanes follow
+		Thread:   mainThread,
 		Args:     event,
 	}
 	switch event.Type {
 	case Log: // not part of the run, and may be from long before it
 		return
+	case InvokeEnd: // a reply is the user's data, and may be megabytes
+		out.Args.Invocation = nil
 	case SyncFlowStart:
 		lane := slices.Index(t.lanes, 0)
 		if lane < 0 {
-			lane, t.lanes = len(t.lanes), append(t.lanes, 0)
+			lane = len(t.lanes)
+			t.lanes = append(t.lanes, 0)
 		}
 		t.lanes[lane] = event.FlowID
-		out.Phase, out.Thread = "B", lane+2
+		out.Phase = "B"
+		out.Thread = firstLane + lane
 	case SyncFlowEnd:
 		if lane := slices.Index(t.lanes, event.FlowID); lane >= 0 {
 			t.lanes[lane] = 0
-			out.Phase, out.Thread = "E", lane+2
+			out.Phase = "E"
+			out.Thread = firstLane + lane
 		}
 	}
 	data, err := json.Marshal(out)

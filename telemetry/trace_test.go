@@ -17,8 +17,10 @@ func TestTraceKeepsOverlappingFlowsApart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
 		sink, finish := Trace(&out)
-		events, start := NewStream(sink), time.Now().UnixMicro()
-		endA, endB := events.Start(Build, "A"), events.Start(Build, "B")
+		events := NewStream(sink)
+		start := time.Now().UnixMicro()
+		endA := events.Start(Build, "A")
+		endB := events.Start(Build, "B")
 		<-time.After(time.Millisecond)
 		endA("", nil)
 		events.Start(Upload, "A") // never ends
@@ -30,7 +32,14 @@ func TestTraceKeepsOverlappingFlowsApart(t *testing.T) {
 		}
 		events.Noticef("too late")
 
-		want := []string{"B Build A 2 0", "B Build B 3 0", "E Build A 2 1000", "B Upload A 2 1000", "i Warning 1 1000", "E Build B 3 1000"}
+		want := []string{
+			"B Build A 2 0",
+			"B Build B 3 0",
+			"E Build A 2 1000",
+			"B Upload A 2 1000",
+			"i Warning 1 1000",
+			"E Build B 3 1000",
+		}
 		for _, text := range []string{out.String(), killed + "]"} {
 			var trace []traceEvent
 			if err := json.Unmarshal([]byte(text), &trace); err != nil {

@@ -43,7 +43,7 @@ type artifactRow struct {
 	resourceType, property string
 	content                Content
 	form                   Form
-	defaultsToFolder       bool
+	defaultsToDir          bool
 }
 
 // artifactRows is the one table of properties that hold artifacts. A * stands for any key.
@@ -100,33 +100,56 @@ func (t *Template) Artifacts() []Artifact {
 }
 
 func (row artifactRow) find(r Resource) []Artifact {
-	isImage := r.Properties.Get("PackageType").Scalar() == "Image" || r.Properties.Get("Code", "ImageUri") != nil
-	if row.content == Image && !isImage || row.content == FunctionCode && (isImage || r.Properties.Get("InlineCode") != nil) {
+	if !row.appliesTo(r) {
 		return nil
 	}
 	var found []Artifact
-	for _, path := range matching(r.Properties, nil, strings.Split(row.property, ".")) {
+	for _, path := range matchingPaths(r.Properties, nil, strings.Split(row.property, ".")) {
 		value := r.Properties.Get(path...)
-		if value == nil && (row.defaultsToFolder || row.content == Image) {
+		if value.Is(Null) {
+			value = nil
+		}
+		hasDefault := row.defaultsToDir || row.content == Image
+		mayBeIncluded := r.Properties.Get("Fn::Transform", "Name").Scalar() == "AWS::Include"
+		if value == nil && hasDefault && !mayBeIncluded {
 			value = &Node{Kind: String, Text: ".", Line: r.Node.Line}
 		}
-		if value != nil {
-			found = append(found, Artifact{r, slices.Concat([]string{"Resources", r.ID, "Properties"}, path), value, row.content, row.form})
+		if value == nil {
+			continue
 		}
+		found = append(found, Artifact{
+			Resource: r,
+			Path:     slices.Concat([]string{"Resources", r.ID, "Properties"}, path),
+			Value:    value,
+			Content:  row.content,
+			Form:     row.form,
+		})
 	}
 	return found
 }
 
-func matching(n *Node, prefix, pattern []string) [][]string {
+// appliesTo tells a function's kinds of code apart: an image, a zip or inline text.
+func (row artifactRow) appliesTo(r Resource) bool {
+	isImage := r.Properties.Get("PackageType").Scalar() == "Image" || r.Properties.Get("Code", "ImageUri") != nil
+	switch row.content {
+	case Image:
+		return isImage
+	case FunctionCode:
+		return !isImage && r.Properties.Get("InlineCode") == nil
+	}
+	return true
+}
+
+func matchingPaths(n *Node, prefix, pattern []string) [][]string {
 	if len(pattern) == 0 {
 		return [][]string{prefix}
 	}
 	if pattern[0] != "*" {
-		return matching(n.Get(pattern[0]), append(slices.Clip(prefix), pattern[0]), pattern[1:])
+		return matchingPaths(n.Get(pattern[0]), append(slices.Clip(prefix), pattern[0]), pattern[1:])
 	}
 	var paths [][]string
 	for _, field := range n.Entries() {
-		paths = append(paths, matching(field.Value, append(slices.Clip(prefix), field.Key), pattern[1:])...)
+		paths = append(paths, matchingPaths(field.Value, append(slices.Clip(prefix), field.Key), pattern[1:])...)
 	}
 	return paths
 }

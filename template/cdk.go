@@ -2,6 +2,7 @@ package template
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -10,8 +11,9 @@ import (
 func (t *Template) WithAssets() *Template {
 	for _, r := range t.Resources() {
 		metadata := r.Node.Get("Metadata")
-		path, property := metadata.Get("aws:asset:path"), metadata.Get("aws:asset:property").Scalar()
-		if path == nil || property == "" || metadata.Get("SamNormalized") != nil {
+		path := metadata.Get("aws:asset:path")
+		property := metadata.Get("aws:asset:property").Scalar()
+		if path == nil || !holdsArtifact(r.Type, property) || metadata.Get("SamNormalized") != nil {
 			continue
 		}
 		// The path holds a hash of the code, so left in it would make each edit a deploy.
@@ -28,6 +30,13 @@ func (t *Template) WithAssets() *Template {
 		t = t.With(node, "Resources", r.ID)
 	}
 	return t
+}
+
+// holdsArtifact reports whether a path in a property such as Code.ImageUri would be packaged.
+func holdsArtifact(resourceType, property string) bool {
+	return slices.ContainsFunc(artifactRows, func(row artifactRow) bool {
+		return row.resourceType == resourceType && row.property == property
+	})
 }
 
 // Nickname returns the id that SAM's flags know the resource by: its

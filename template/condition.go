@@ -16,12 +16,15 @@ func (s Scope) Holds(condition string) (bool, error) {
 	if s.conditions == nil {
 		s.conditions = map[string]outcome{}
 	}
-	if _, met := s.conditions[condition]; !met {
-		s.conditions[condition] = outcome{err: fmt.Errorf("%s: condition %s depends on itself", s.Template.Position(definition), condition)}
-		holds, err := s.truth(definition)
-		s.conditions[condition] = outcome{holds, err}
+	if known, ok := s.conditions[condition]; ok {
+		return known.holds, known.err
 	}
-	return s.conditions[condition].holds, s.conditions[condition].err
+	// This stands while the condition is evaluated, to end a cycle.
+	cycle := fmt.Errorf("%s: condition %s depends on itself", s.Template.Position(definition), condition)
+	s.conditions[condition] = outcome{err: cycle}
+	holds, err := s.isTrue(definition)
+	s.conditions[condition] = outcome{holds, err}
+	return holds, err
 }
 
 type outcome struct {
@@ -46,31 +49,41 @@ func (s Scope) Choose(n *Node) (*Node, error) {
 	return s.Choose(args.Get("2"))
 }
 
-func (s Scope) truth(n *Node) (bool, error) {
+func (s Scope) isTrue(n *Node) (bool, error) {
 	if named := n.Get("Condition"); named != nil {
 		return s.Holds(named.Text)
 	}
-	switch function, args := n.Intrinsic(); function {
+	function, args := n.Intrinsic()
+	switch function {
 	case "Fn::Equals":
-		both, err := s.Evaluate(args)
-		left, right := both.Get("0"), both.Get("1")
+		operands, err := s.Evaluate(args)
+		left := operands.Get("0")
+		right := operands.Get("1")
 		return left.Scalar() == right.Scalar() && join(left, ",") == join(right, ","), err
 	case "Fn::Not":
-		holds, err := s.truth(args.Get("0"))
+		holds, err := s.isTrue(args.Get("0"))
 		return !holds, err
-	case "Fn::And", "Fn::Or":
-		// One operand can decide although another is unknown.
-		decisive := function == "Fn::Or"
-		var unknown error
-		for _, operand := range args.Elements() {
-			if holds, err := s.truth(operand); err != nil {
-				unknown = err
-			} else if holds == decisive {
-				return decisive, nil
-			}
-		}
-		return !decisive, unknown
+	case "Fn::And":
+		anyFalse, err := s.anyIs(false, args.Elements())
+		return !anyFalse, err
+	case "Fn::Or":
+		return s.anyIs(true, args.Elements())
 	}
 	text, err := s.Text(n)
 	return text == "true", err
+}
+
+// anyIs reports whether an operand has the wanted truth. One that has it
+// decides, although another is unknown.
+func (s Scope) anyIs(want bool, operands []*Node) (bool, error) {
+	var unknown error
+	for _, operand := range operands {
+		holds, err := s.isTrue(operand)
+		if err != nil {
+			unknown = err
+		} else if holds == want {
+			return true, nil
+		}
+	}
+	return false, unknown
 }

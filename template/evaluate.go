@@ -2,12 +2,11 @@ package template
 
 import (
 	"encoding/base64"
-	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+
+	"skiff/internal/limit"
 )
 
 // DynamicReference is the function name under which Scope.Call is given a
@@ -22,28 +21,48 @@ type Scope struct {
 	// if attribute is not empty, its Fn::GetAtt.
 	Lookup func(name, attribute string) (*Node, error)
 	// Call, if set, serves the functions that need AWS, such as
-	// Fn::ImportValue. The argument has been evaluated.
+	// Fn::ImportValue and Fn::GetStackOutput. The argument has been evaluated.
 	Call func(function string, argument *Node) (*Node, error)
 
 	conditions map[string]outcome // those that one call of Holds has met
+	computed   *int               // the bytes that one call of Evaluate has made
 }
 
 // Evaluate returns n with every intrinsic function replaced by its value.
 // AWS::NoValue is nil, and drops out of lists and maps.
 func (s Scope) Evaluate(n *Node) (value *Node, err error) {
+	if s.computed == nil {
+		s.computed = new(int)
+	}
 	function, argument := n.Intrinsic()
 	switch {
 	case function != "":
 		value, err = s.call(function, argument)
+		if err == nil {
+			err = s.count(n, len(value.Scalar())+valueOverhead*len(value.Elements()))
+		}
 	case n.Is(List) || n.Is(Map):
 		return s.evaluateEach(n)
 	default:
 		value = n
 	}
-	if err == nil && strings.Contains(value.Scalar(), "{{resolve:") {
+	if err != nil {
+		return nil, err
+	}
+	if strings.Contains(value.Scalar(), "{{resolve:") {
 		return s.external(DynamicReference, value)
 	}
-	return value, err
+	return value, nil
+}
+
+// count charges what the call at n makes against the limit, since calls inside calls can multiply.
+func (s Scope) count(n *Node, bytes int) error {
+	*s.computed += bytes
+	if *s.computed > maxComputed {
+		return limit.Errorf("%s: intrinsic functions make more than %d MB for one value; nest fewer of them",
+			s.Template.Position(n), maxComputed>>20)
+	}
+	return nil
 }
 
 // Text evaluates n to a scalar's text. An absent value is "".
@@ -58,9 +77,11 @@ func (s Scope) Text(n *Node) (string, error) {
 func (s Scope) evaluateEach(n *Node) (*Node, error) {
 	result := &Node{Kind: n.Kind, Line: n.Line}
 	for _, item := range n.Items {
-		if value, err := s.Evaluate(item); err != nil {
+		value, err := s.Evaluate(item)
+		if err != nil {
 			return nil, err
-		} else if value != nil {
+		}
+		if value != nil {
 			result.Items = append(result.Items, value)
 		}
 	}
@@ -68,9 +89,11 @@ func (s Scope) evaluateEach(n *Node) (*Node, error) {
 		if field.Key == "Fn::Transform" {
 			return s.external(field.Key, field.Value)
 		}
-		if value, err := s.Evaluate(field.Value); err != nil {
+		value, err := s.Evaluate(field.Value)
+		if err != nil {
 			return nil, err
-		} else if value != nil {
+		}
+		if value != nil {
 			result.Fields = append(result.Fields, Field{field.Key, value})
 		}
 	}
@@ -92,7 +115,8 @@ func (s Scope) call(function string, argument *Node) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	first, second := args.Get("0"), args.Get("1")
+	first := args.Get("0")
+	second := args.Get("1")
 	var value *Node
 	switch function {
 	case "Ref":
@@ -101,13 +125,19 @@ func (s Scope) call(function string, argument *Node) (*Node, error) {
 		}
 		return s.Lookup(args.Scalar(), "")
 	case "Fn::GetAtt":
-		name, attribute, _ := strings.Cut(args.Scalar()+join(args, "."), ".")
-		return s.Lookup(name, attribute)
+		ref := referenceTo(args)
+		return s.Lookup(ref.Name, ref.Attribute)
 	case "Fn::Join":
+		if err := s.count(argument, len(first.Scalar())*len(second.Elements())); err != nil {
+			return nil, err
+		}
 		if second.Is(List) {
 			value = NewString(join(second, first.Scalar()))
 		}
 	case "Fn::Split":
+		if err := s.count(argument, valueOverhead*strings.Count(second.Scalar(), first.Scalar())); err != nil {
+			return nil, err
+		}
 		value = NewList()
 		for part := range strings.SplitSeq(second.Scalar(), first.Scalar()) {
 			value.Items = append(value.Items, NewString(part))
@@ -115,7 +145,8 @@ func (s Scope) call(function string, argument *Node) (*Node, error) {
 	case "Fn::Select":
 		value = second.Get(first.Scalar())
 	case "Fn::FindInMap":
-		if value = s.Template.Root.Get("Mappings", first.Scalar(), second.Scalar(), args.Get("2").Scalar()); value == nil {
+		value = s.Template.Root.Get("Mappings", first.Scalar(), second.Scalar(), args.Get("2").Scalar())
+		if value == nil {
 			value = args.Get("3", "DefaultValue")
 		}
 	case "Fn::Base64":
@@ -144,80 +175,4 @@ func join(list *Node, separator string) string {
 		parts = append(parts, item.Text)
 	}
 	return strings.Join(parts, separator)
-}
-
-var placeholder = regexp.MustCompile(`\$\{[^}]+\}`)
-
-// subParts splits the argument of Fn::Sub, which has two forms.
-func subParts(argument *Node) (pattern, variables *Node) {
-	if argument.Is(List) {
-		return argument.Get("0"), argument.Get("1")
-	}
-	return argument, nil
-}
-
-// subVariable returns the expression that a ${placeholder} stands for.
-func subVariable(match string, variables *Node) *Node {
-	if escaped, ok := strings.CutPrefix(match, "${!"); ok {
-		return NewString("${" + escaped)
-	}
-	name := strings.TrimSpace(match[2 : len(match)-1])
-	if given := variables.Get(name); given != nil {
-		return given
-	}
-	if strings.Contains(name, ".") {
-		return longForm(NewMap(Field{"Fn::GetAtt", NewString(name)}))
-	}
-	return NewMap(Field{"Ref", NewString(name)})
-}
-
-func (s Scope) substitute(argument *Node) (*Node, error) {
-	pattern, variables := subParts(argument)
-	if !pattern.Is(String) {
-		return nil, errors.New(s.Template.Position(argument) + ": Fn::Sub needs a string")
-	}
-	var failure error
-	text := placeholder.ReplaceAllStringFunc(pattern.Text, func(match string) (value string) {
-		if failure == nil {
-			value, failure = s.Text(subVariable(match, variables))
-		}
-		return value
-	})
-	if failure != nil {
-		return nil, failure
-	}
-	return NewString(text), nil
-}
-
-// A Reference is the use of a parameter or resource, or of its attribute.
-type Reference struct{ Name, Attribute string }
-
-// References lists what n uses, leaving out the branches of Fn::If that are
-// known not to be taken.
-func (s Scope) References(n *Node) []Reference {
-	if branch, err := s.Choose(n); err == nil {
-		n = branch
-	}
-	var found []Reference
-	parts := slices.Clone(n.Elements())
-	switch function, argument := n.Intrinsic(); function {
-	case "Ref", "Fn::GetAtt":
-		// With AWS::LanguageExtensions the name is itself an expression.
-		args, _ := s.Evaluate(argument)
-		name, attribute, _ := strings.Cut(args.Scalar()+join(args, "."), ".")
-		found = append(found, Reference{name, attribute})
-	case "Fn::Sub":
-		pattern, variables := subParts(argument)
-		for _, match := range placeholder.FindAllString(pattern.Scalar(), -1) {
-			parts = append(parts, subVariable(match, variables))
-		}
-	default:
-		for _, field := range n.Entries() {
-			parts = append(parts, field.Value)
-		}
-	}
-	for _, part := range parts {
-		found = append(found, s.References(part)...)
-	}
-	return found
 }

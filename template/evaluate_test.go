@@ -56,7 +56,11 @@ func TestEvaluate(t *testing.T) {
 
 func TestReferences(t *testing.T) {
 	scope := template.Scope{Template: parse(t, sections), Lookup: lookup}
-	got := scope.References(value(t, `[!If [Set, !Ref A, !Ref B], !If [Maybe, !Ref C, !GetAtt D.Arn], !Sub ["${E.Id}${V}", {V: !Ref F}]]`))
+	got := scope.References(value(t, `
+- !If [Set, !Ref A, !Ref B]
+- !If [Maybe, !Ref C, !GetAtt D.Arn]
+- !Sub ["${E.Id}${V}", {V: !Ref F}]
+`))
 	if want := "[{A } {C } {D Arn} {E Id} {F }]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
@@ -66,10 +70,8 @@ func FuzzSub(f *testing.F) {
 	f.Add("${A}${!B}${ C.D }${}$${")
 	f.Fuzz(func(t *testing.T, pattern string) {
 		scope := template.Scope{Template: &template.Template{}, Lookup: lookup}
-		sub := func(text string) (string, error) {
-			return scope.Text(template.NewMap(template.Field{Key: "Fn::Sub", Value: template.NewString(text)}))
-		}
-		if got, err := sub(pattern); err == nil && !strings.Contains(pattern, "${") && got != pattern {
+		got, err := scope.Text(template.NewMap(template.Field{Key: "Fn::Sub", Value: template.NewString(pattern)}))
+		if err == nil && !strings.Contains(pattern, "${") && got != pattern {
 			t.Errorf("%q became %q", pattern, got)
 		}
 	})
@@ -85,7 +87,12 @@ Resources:
   None: {Type: AWS::Serverless::Function, IgnoreGlobals: "*", Properties: {}}
   Plain: {Type: AWS::Lambda::Function, Properties: {}}
 `)
-	want := []string{`{Layers: [a, b], Timeout: 3, Environment: {Variables: {A: 1, B: !Sub y}}}`, `{Timeout: 3}`, `{}`, `{}`}
+	want := []string{
+		`{Layers: [a, b], Timeout: 3, Environment: {Variables: {A: 1, B: !Sub y}}}`,
+		`{Timeout: 3}`,
+		`{}`,
+		`{}`,
+	}
 	for i, r := range parsed.Resources() {
 		if !r.Properties.Equal(value(t, want[i])) {
 			t.Errorf("%s has %s, want %s", r.ID, r.Properties, want[i])
@@ -118,5 +125,57 @@ Resources:
 		"Other.Properties.List.0.Fn::Transform.Parameters.Location=s.yaml"
 	if strings.Join(got, " ") != want {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestOwnArchitecturesReplaceTheGlobalOnes(t *testing.T) {
+	r, _ := parse(t, `
+Globals: {Function: {Architectures: [x86_64]}}
+Resources: {A: {Type: AWS::Serverless::Function, Properties: {Architectures: [arm64]}}}
+`).Resource("A")
+	if got := r.Properties.Get("Architectures").String(); got != `["arm64"]` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestGetStackOutputIsACall(t *testing.T) {
+	scope := template.Scope{Template: parse(t, sections), Lookup: lookup}
+	scope.Call = func(function string, argument *template.Node) (*template.Node, error) {
+		return template.NewString(function + " " + argument.String()), nil
+	}
+	got, err := scope.Text(value(t, `!GetStackOutput {StackName: !Ref A, OutputName: Url}`))
+	if want := `Fn::GetStackOutput {"StackName":"<A>","OutputName":"Url"}`; got != want {
+		t.Errorf("got %s and %v, want %s", got, err, want)
+	}
+}
+
+func TestCallsThatMultiplyAreRefused(t *testing.T) {
+	scope := template.Scope{Template: parse(t, sections), Lookup: lookup}
+	for _, wrapper := range []string{
+		`{Fn::Sub: ["${V}${ V}", {V: %s}]}`,
+		`{Fn::Join: [%s, [a, b, c]]}`,
+		`{Fn::Join: [xxx, {Fn::Split: [x, %s]}]}`,
+		`{Fn::Base64: {Fn::Base64: {Fn::Base64: %s}}}`,
+	} {
+		source := "x"
+		for range 40 {
+			source = fmt.Sprintf(wrapper, source)
+		}
+		call := value(t, source)
+		scope.References(call) // which must end too
+		if _, err := scope.Evaluate(call); err == nil || !strings.Contains(err.Error(), "more than 8 MB") {
+			t.Errorf("%s: got %v", wrapper, err)
+		}
+	}
+}
+
+func TestLoopsThatMultiplyAreRefused(t *testing.T) {
+	body := `{Fn::ForEach::Last: [V, [], {Fn: {Type: AWS::Lambda::Function}}]}`
+	for n := range 10 {
+		body = fmt.Sprintf(`{Fn::ForEach::L%d: [V%[1]d, [a, b, c, d, e, f, g, h, i, j], %s]}`, n, body)
+	}
+	_, err := template.Scope{Template: parse(t, "Resources: "+body)}.ExpandLoops()
+	if err == nil || !strings.Contains(err.Error(), "loops expand to more than 32 MB") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -46,37 +46,46 @@ func (j *jsonReader) value(depth int) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := j.admit(j.line, depth, ""); err != nil {
+	if err := j.count(j.line, depth, ""); err != nil {
 		return nil, err
 	}
 	node := &Node{Line: j.line}
 	switch token := token.(type) {
 	case string:
-		node.Kind, node.Text = String, token
+		node.Kind = String
+		node.Text = token
 	case bool:
-		node.Kind, node.Text = Bool, strconv.FormatBool(token)
+		node.Kind = Bool
+		node.Text = strconv.FormatBool(token)
 	case json.Number:
-		if node.Kind, node.Text = plainScalar(token.String()); node.Kind != Number {
+		node.Kind, node.Text = plainScalar(token.String())
+		if node.Kind != Number {
 			node.Kind, node.Text = decimal(token.String())
 		}
 	case json.Delim:
 		if token == '{' {
 			return j.object(depth)
 		}
-		for node.Kind = List; j.decoder.More(); {
-			item, err := j.value(depth + 1)
-			if err != nil {
-				return nil, err
-			}
-			node.Items = append(node.Items, item)
-		}
-		_, err = j.token()
+		return j.array(depth)
 	}
-	return node, err
+	return node, nil
+}
+
+func (j *jsonReader) array(depth int) (*Node, error) {
+	list := &Node{Kind: List, Line: j.line}
+	for j.decoder.More() {
+		item, err := j.value(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+		list.Items = append(list.Items, item)
+	}
+	_, err := j.token()
+	return list, err
 }
 
 func (j *jsonReader) object(depth int) (*Node, error) {
-	fields := newMapBuilder(j.line)
+	fields := j.newMap(j.line)
 	for j.decoder.More() {
 		key, err := j.value(depth)
 		if err != nil {
@@ -86,10 +95,10 @@ func (j *jsonReader) object(depth int) (*Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		fields.add(j.reader, key.Text, key.Line, value)
+		fields.add(key.Text, key.Line, value)
 	}
 	if _, err := j.token(); err != nil {
 		return nil, err
 	}
-	return fields.done(j.reader)
+	return fields.done()
 }

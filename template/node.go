@@ -1,7 +1,6 @@
 package template
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +30,8 @@ type Node struct {
 	Items  []*Node // of a List
 	Fields []Field // of a Map, in the order written
 	Line   int     // in the source, or 0
+	// KeyLine is the line of the key that the node was written under, or 0.
+	KeyLine int
 }
 
 // A Field is one entry of a map.
@@ -78,7 +79,8 @@ func (n *Node) Entries() []Field {
 // Get returns the value at a path of map keys and list indexes, or nil.
 func (n *Node) Get(path ...string) *Node {
 	for _, key := range path {
-		switch i := n.index(key); {
+		i := n.index(key)
+		switch {
 		case i < 0:
 			return nil
 		case n.Kind == List:
@@ -109,15 +111,20 @@ func (n *Node) With(value *Node, path ...string) *Node {
 	if value == nil && n.Get(path...) == nil {
 		return n
 	}
-	i, child := n.index(path[0]), n.Get(path[0]).With(value, path[1:]...)
+	i := n.index(path[0])
+	child := n.Get(path[0]).With(value, path[1:]...)
 	if i >= 0 && n.Kind == List {
 		items := slices.Clone(n.Items)
 		items[i] = child
-		return &Node{Kind: List, Line: n.Line, Items: slices.DeleteFunc(items, func(n *Node) bool { return n == nil })}
+		if child == nil {
+			items = slices.Delete(items, i, i+1)
+		}
+		return &Node{Kind: List, Line: n.Line, Items: items}
 	}
 	edited := NewMap(slices.Clone(n.Entries())...)
 	if n != nil {
 		edited.Line = n.Line
+		edited.KeyLine = n.KeyLine
 	}
 	switch {
 	case i < 0:
@@ -139,11 +146,11 @@ func (n *Node) Equal(other *Node) bool {
 		return false
 	}
 	for i, field := range n.Fields {
-		twin := other.Fields[i].Value
+		counterpart := other.Fields[i].Value
 		if other.Fields[i].Key != field.Key {
-			twin = other.Get(field.Key)
+			counterpart = other.Get(field.Key)
 		}
-		if !field.Value.Equal(twin) {
+		if !field.Value.Equal(counterpart) {
 			return false
 		}
 	}
@@ -153,56 +160,18 @@ func (n *Node) Equal(other *Node) bool {
 // Intrinsic returns the name and argument of the function that n calls, such
 // as "Ref" or "Fn::Sub", or "" if n is not a call.
 func (n *Node) Intrinsic() (name string, argument *Node) {
-	if fields := n.Entries(); len(fields) == 1 && (fields[0].Key == "Ref" || strings.HasPrefix(fields[0].Key, "Fn::")) {
-		return fields[0].Key, fields[0].Value
+	if len(n.Entries()) != 1 {
+		return "", nil
 	}
-	return "", nil
-}
-
-// String returns n as compact JSON.
-func (n *Node) String() string {
-	var text strings.Builder
-	n.writeJSON(&text)
-	return text.String()
-}
-
-// MarshalJSON keeps the order of keys and the digits of numbers.
-func (n *Node) MarshalJSON() ([]byte, error) { return []byte(n.String()), nil }
-
-func (n *Node) writeJSON(out *strings.Builder) {
-	switch {
-	case n == nil || n.Kind == Null:
-		out.WriteString("null")
-	case n.Kind == String:
-		out.WriteString(quoteJSON(n.Text))
-	case n.Kind == List:
-		out.WriteByte('[')
-		for i, item := range n.Items {
-			if i > 0 {
-				out.WriteByte(',')
-			}
-			item.writeJSON(out)
-		}
-		out.WriteByte(']')
-	case n.Kind == Map:
-		out.WriteByte('{')
-		for i, field := range n.Fields {
-			if i > 0 {
-				out.WriteByte(',')
-			}
-			out.WriteString(quoteJSON(field.Key) + ":")
-			field.Value.writeJSON(out)
-		}
-		out.WriteByte('}')
-	default:
-		out.WriteString(n.Text)
+	field := n.Fields[0]
+	if field.Key != "Ref" && !strings.HasPrefix(field.Key, "Fn::") {
+		return "", nil
 	}
+	return field.Key, field.Value
 }
 
-func quoteJSON(text string) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return strings.TrimSuffix(quoted.String(), "\n")
+// isCall reports whether n calls an intrinsic function.
+func (n *Node) isCall() bool {
+	name, _ := n.Intrinsic()
+	return name != ""
 }

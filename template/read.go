@@ -1,8 +1,6 @@
 package template
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -15,10 +13,15 @@ const (
 	MaxSize       = 8 << 20
 	maxSeparators = 500_000
 	maxDepth      = 200
-	maxKeys       = 5000 // in one map
+	maxKeys       = 5000    // in one map
+	maxComputed   = 8 << 20 // the bytes that intrinsic functions make for one value
 	maxResources  = 2500
+	maxWarnings   = 100
 	maxExpanded   = 32 << 20 // roughly the bytes of the document with its aliases expanded
 )
+
+// valueOverhead is what a value counts for in a limit, beside the bytes of its text.
+const valueOverhead = 32
 
 // ReadFile reads the template in a YAML or JSON file.
 func ReadFile(path string) (*Template, error) {
@@ -36,7 +39,7 @@ func Parse(name string, data []byte) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Template{Name: name, Root: root, Warnings: reader.warnings}
+	t := &Template{Name: name, Root: root, Warnings: reader.warnings, Shadowed: reader.shadowed}
 	return t, t.check()
 }
 
@@ -49,6 +52,7 @@ func ParseValue(name string, data []byte) (*Node, error) {
 type reader struct {
 	name     string
 	warnings []string
+	shadowed []Shadowed
 	expanded int
 }
 
@@ -82,10 +86,10 @@ func (r *reader) document(data []byte) (*Node, error) {
 	return nil, jsonErr
 }
 
-// admit counts a value against the limits.
-func (r *reader) admit(line, depth int, text string) error {
-	const overhead = 32
-	if r.expanded += overhead + len(text); r.expanded > maxExpanded {
+// count charges a value against the limits.
+func (r *reader) count(line, depth int, text string) error {
+	r.expanded += valueOverhead + len(text)
+	if r.expanded > maxExpanded {
 		return r.errorf(line, "too large with its aliases expanded; use fewer aliases, or split it up")
 	}
 	if depth > maxDepth {
@@ -96,62 +100,43 @@ func (r *reader) admit(line, depth int, text string) error {
 
 // A mapBuilder collects the fields of a map. Of two equal keys the last wins.
 type mapBuilder struct {
-	node *Node
-	seen map[string]keyPlace
+	reader *reader
+	node   *Node
+	seen   map[string]keyPlace
 }
 
 type keyPlace struct{ index, line int }
 
-func newMapBuilder(line int) mapBuilder {
-	return mapBuilder{&Node{Kind: Map, Line: line}, map[string]keyPlace{}}
+func (r *reader) newMap(line int) mapBuilder {
+	return mapBuilder{r, &Node{Kind: Map, Line: line}, map[string]keyPlace{}}
 }
 
-func (m mapBuilder) done(r *reader) (*Node, error) {
-	if len(m.node.Fields) > maxKeys {
-		return nil, r.errorf(m.node.Line, "a map has more than %d keys; split it up", maxKeys)
+func (m mapBuilder) has(key string) bool {
+	_, ok := m.seen[key]
+	return ok
+}
+
+func (m mapBuilder) add(key string, line int, value *Node) {
+	if value.KeyLine == 0 { // else it is merged in from another map
+		value.KeyLine = line
 	}
-	return longForm(m.node), nil
-}
-
-func (m mapBuilder) add(r *reader, key string, line int, value *Node) {
-	const mostWarnings = 100
 	first, repeated := m.seen[key]
 	if !repeated {
 		m.seen[key] = keyPlace{len(m.node.Fields), line}
 		m.node.Fields = append(m.node.Fields, Field{key, value})
 		return
 	}
+	m.reader.shadowed = append(m.reader.shadowed, Shadowed{m.node.Fields[first.index], value})
 	m.node.Fields[first.index].Value = value
-	if len(r.warnings) < mostWarnings {
-		r.warnings = append(r.warnings, r.errorf(line, "key %q repeats line %d; the last one wins", key, first.line).Error())
+	if len(m.reader.warnings) < maxWarnings {
+		warning := m.reader.errorf(line, "key %q repeats line %d; the last one wins", key, first.line)
+		m.reader.warnings = append(m.reader.warnings, warning.Error())
 	}
 }
 
-// check refuses what is plainly not a template, before anything is built from it.
-func (t *Template) check() error {
-	if !t.Root.Is(Map) {
-		return errors.New(t.Position(t.Root) + ": not a template; it needs a Resources section")
+func (m mapBuilder) done() (*Node, error) {
+	if len(m.node.Fields) > maxKeys {
+		return nil, m.reader.errorf(m.node.Line, "a map has more than %d keys; split it up", maxKeys)
 	}
-	resources := t.Root.Get("Resources")
-	if len(resources.Entries()) == 0 {
-		return fmt.Errorf("%s: no Resources%s; declare at least one", t.Position(cmp.Or(resources, t.Root)), caseHint(t.Root, "Resources"))
-	}
-	if len(resources.Fields) > maxResources {
-		return fmt.Errorf("%s: more than %d resources; move some to nested stacks", t.Position(resources), maxResources)
-	}
-	for _, field := range resources.Fields {
-		if !strings.HasPrefix(field.Key, "Fn::") && !field.Value.Get("Type").Is(String) {
-			return fmt.Errorf("%s: resource %s has no Type%s; check its indentation", t.Position(field.Value), field.Key, caseHint(field.Value, "Type"))
-		}
-	}
-	return nil
-}
-
-func caseHint(n *Node, want string) string {
-	for _, field := range n.Entries() {
-		if field.Key != want && strings.EqualFold(field.Key, want) {
-			return fmt.Sprintf(" (%q differs in letter case)", field.Key)
-		}
-	}
-	return ""
+	return longForm(m.node), nil
 }

@@ -29,19 +29,21 @@ func parse(t *testing.T, text string) *template.Template {
 }
 
 func TestMeaning(t *testing.T) {
-	for source, want := range map[string]string{
-		`[yes, Off, "on", y, ~, "null", !!str 3, !!int "3"]`:  `[true,false,"on","y",null,"null","3",3]`,
-		`[012345670123, 012345678901, 0755, 08, 0x1F, 1_000]`: `["012345670123","012345678901",493,"08",31,1000]`,
-		`[1.10, 1e3, 1.5e+3, .5, 1:30, 2012-10-17, 1.2.3]`:    `[1.10,"1e3",1.5e+3,0.5,90,"2012-10-17","1.2.3"]`,
-		`[!Ref 1, !GetAtt A.B.C, !Condition C, !GetAZs ""]`:   `[{"Ref":"1"},{"Fn::GetAtt":["A","B.C"]},{"Condition":"C"},{"Fn::GetAZs":""}]`,
-		`!If [C, !Base64 {Ref: A}, {Fn::GetAtt: A.B}]`:        `{"Fn::If":["C",{"Fn::Base64":{"Ref":"A"}},{"Fn::GetAtt":["A","B"]}]}`,
-		"a: &x {k: 1, l: 2}\nb: {<<: *x, k: 3}\nc: *x":        `{"a":{"k":1,"l":2},"b":{"k":3,"l":2},"c":{"k":1,"l":2}}`,
-		"200: a\nTrue: b\n200: c\n---\n":                      `{"200":"c","true":"b"}`,
-		`{"a": 1e3, "b": "\ud83d\ude00\/", "a": -0.50}`:       `{"a":-0.50,"b":"😀/"}`,
-		"{flow: style}": `{"flow":"style"}`,
+	for _, c := range []struct{ source, want string }{
+		{`[yes, Off, "on", y, ~, "null", !!str 3, !!int "3"]`, `[true,false,"on","y",null,"null","3",3]`},
+		{`[012345670123, 012345678901, 0755, 08, 0x1F, 1_000]`, `["012345670123","012345678901",493,"08",31,1000]`},
+		{`[1.10, 1e3, 1.5e+3, .5, 1:30, 2012-10-17, 1.2.3]`, `[1.10,"1e3",1.5e+3,0.5,90,"2012-10-17","1.2.3"]`},
+		{`[!Ref 1, !GetAtt A.B.C]`, `[{"Ref":"1"},{"Fn::GetAtt":["A","B.C"]}]`},
+		{`[!Condition C, !GetAZs ""]`, `[{"Condition":"C"},{"Fn::GetAZs":""}]`},
+		{`!If [!Base64 {Ref: A}, {Fn::GetAtt: A.B}]`, `{"Fn::If":[{"Fn::Base64":{"Ref":"A"}},{"Fn::GetAtt":["A","B"]}]}`},
+		{"a: &x {k: 1, l: 2}\nb: {<<: *x, k: 3}\nc: *x", `{"a":{"k":1,"l":2},"b":{"k":3,"l":2},"c":{"k":1,"l":2}}`},
+		{"<<: [{k: 1}, {k: 2, l: 3}]", `{"k":1,"l":3}`},
+		{"200: a\nTrue: b\n200: c\n---\n", `{"200":"c","true":"b"}`},
+		{`{"a": 1e3, "b": "\ud83d\ude00\/", "a": -0.50}`, `{"a":-0.50,"b":"😀/"}`},
+		{"{flow: style}", `{"flow":"style"}`},
 	} {
-		if got := value(t, source).String(); got != want {
-			t.Errorf("%s\n got %s\nwant %s", source, got, want)
+		if got := value(t, c.source).String(); got != c.want {
+			t.Errorf("%s\n got %s\nwant %s", c.source, got, c.want)
 		}
 	}
 }
@@ -66,25 +68,28 @@ func TestRefusals(t *testing.T) {
 		previous := "*a" + string(n-1) + ","
 		bomb += "a" + string(n) + ": &a" + string(n) + " [" + strings.Repeat(previous, 10) + "]\n"
 	}
-	for source, want := range map[string]string{
-		"Resources:\n  A:\n\tType: x":   "t.yaml:3: invalid YAML",
-		"{\n\"Resources\": {\n\"A\" 1}": "t.yaml:3: invalid JSON",
-		"a: 1\nb:\n\tc: 2":              "indent with spaces",
-		"a:\u00a01\nb: 2":               "no-break space",
-		"a: 1\nb: caf\xe9":              "t.yaml:2: not UTF-8",
-		"a: 1\n---\nb: 2":               "t.yaml:3: a second YAML document",
-		"Resources:\n" + numbered(2501, "  R%d: {Type: T}\n"): "more than 2500 resources",
-		numbered(5001, "k%d: 1\n"):                            "more than 5000 keys",
-		"a: [" + strings.Repeat("1,", 500_001):                "lines and commas",
-		"a: &a [*a]":                                          "nest more than 200 deep",
-		bomb:                                                  "too large with its aliases expanded",
-		strings.Repeat("#", template.MaxSize+1):               "larger than the limit",
-		`{"a":` + strings.Repeat("[", 1_000_000):              "nest more than 200 deep",
-		"":                                                    "not a template",
-		"Resources:\n  A:\n    type: AWS::S3::Bucket": `t.yaml:3: resource A has no Type ("type" differs in letter case)`,
+	for _, c := range []struct{ source, want string }{
+		{"Resources:\n  A:\n\tType: x", "t.yaml:3: invalid YAML"},
+		{"{\n\"Resources\": {\n\"A\" 1}", "t.yaml:3: invalid JSON"},
+		{"a: 1\nb:\n\tc: 2", "indent with spaces"},
+		{"a:\u00a01\nb: 2", "no-break space"},
+		{"a: 1\nb: caf\xe9", "t.yaml:2: not UTF-8"},
+		{"a: 1\n---\nb: 2", "t.yaml:3: a second YAML document"},
+		{"Resources:\n" + numbered(2501, "  R%d: {Type: T}\n"), "more than 2500 resources"},
+		{numbered(5001, "k%d: 1\n"), "more than 5000 keys"},
+		{"a: [" + strings.Repeat("1,", 500_001), "lines and commas"},
+		{"a: &a [*a]", "nest more than 200 deep"},
+		{bomb, "too large with its aliases expanded"},
+		{strings.Repeat("#", template.MaxSize+1), "larger than the limit"},
+		{`{"a":` + strings.Repeat("[", 1_000_000), "nest more than 200 deep"},
+		{"", "not a template"},
+		{"Resources:\n  A:\n    type: AWS::S3::Bucket", `t.yaml:3: resource A has no Type ("type" differs in letter case)`},
+		{"a: &a {<<: *a}", "nest more than 200 deep"},
+		{"[a]: b", "t.yaml:1: a key must be plain text"},
 	} {
-		if _, err := template.Parse("t.yaml", []byte(source)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.40q: got %v, want %s", source, err, want)
+		_, err := template.Parse("t.yaml", []byte(c.source))
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.40q: got %v, want %s", c.source, err, c.want)
 		}
 	}
 }
@@ -93,7 +98,8 @@ func TestRefusals(t *testing.T) {
 // and can be evaluated without a crash.
 func FuzzRead(f *testing.F) {
 	f.Add("Resources: {A: {Type: T, Properties: {P: !Sub '${A}${!B}', Q: [on, 'on', 010, 1.0]}}}")
-	f.Add("Conditions: {C: !Not [!Condition C]}\nResources:\n  A: &a\n    Type: |\n      x\n       y\n    P: !If [C, !Select [-1, []], *b]")
+	f.Add("Conditions: {C: !Not [!Condition C]}\nResources: {A: {Type: T, P: !If [C, !Select [-1, []], b]}}")
+	f.Add("Resources:\n  A: &a\n    Type: |\n      x\n       y\n  B: *a")
 	f.Add(`{"Resources": {"Fn::ForEach::L": ["V", ["a"], {"F${V}": {"Type": "AWS::Lambda::Function"}}]}, "n": 1E400}`)
 	f.Fuzz(func(t *testing.T, source string) {
 		read, err := template.Parse("t", []byte(source))

@@ -13,6 +13,13 @@ type Template struct {
 	Name     string // its path or URL
 	Root     *Node
 	Warnings []string // about its text, such as a repeated key
+	Shadowed []Shadowed
+}
+
+// Shadowed is an entry of a map that does not count, since its key is written again.
+type Shadowed struct {
+	Field
+	By *Node // the value that came after it
 }
 
 // With returns a copy that has value at path. A nil value removes what is there.
@@ -57,31 +64,41 @@ func (t *Template) Resource(id string) (Resource, bool) {
 }
 
 func (t *Template) resource(id string, node *Node) Resource {
-	r := Resource{id, node.Get("Type").Scalar(), node.Get("Condition").Scalar(), node.Get("Properties"), node}
-	section, serverless := strings.CutPrefix(r.Type, "AWS::Serverless::")
-	ignored := node.Get("IgnoreGlobals")
-	if globals := t.Root.Get("Globals", section); serverless && globals != nil && ignored.Scalar() != "*" {
-		for _, name := range ignored.Elements() {
-			globals = globals.With(nil, name.Text)
-		}
-		r.Properties = withGlobals(globals, r.Properties)
+	r := Resource{
+		ID:         id,
+		Type:       node.Get("Type").Scalar(),
+		Condition:  node.Get("Condition").Scalar(),
+		Properties: node.Get("Properties"),
+		Node:       node,
 	}
+	section, serverless := strings.CutPrefix(r.Type, "AWS::Serverless::")
+	globals := t.Root.Get("Globals", section)
+	ignored := node.Get("IgnoreGlobals")
+	if !serverless || globals == nil || ignored.Scalar() == "*" {
+		return r
+	}
+	for _, name := range ignored.Elements() {
+		globals = globals.With(nil, name.Text)
+	}
+	if r.Properties.Get("Architectures") != nil { // the one list that SAM does not join
+		globals = globals.With(nil, "Architectures")
+	}
+	if r.Properties.Get("CodeUri").Is(Null) { // left blank, which is as good as missing
+		r.Properties = r.Properties.With(nil, "CodeUri")
+	}
+	r.Properties = withGlobals(globals, r.Properties)
 	return r
 }
 
 // withGlobals merges as SAM does: maps deeply, lists with the global items
 // first, and anything else in favour of the resource.
 func withGlobals(global, own *Node) *Node {
-	isMap := func(n *Node) bool {
-		call, _ := n.Intrinsic()
-		return n.Is(Map) && call == ""
-	}
 	switch {
 	case own == nil:
 		return global
 	case global.Is(List) && own.Is(List):
 		return &Node{Kind: List, Line: own.Line, Items: slices.Concat(global.Items, own.Items)}
-	case isMap(global) && isMap(own):
+	case global.Is(Map) && own.Is(Map) && !global.isCall() && !own.isCall():
 		for _, field := range global.Fields {
 			own = own.With(withGlobals(field.Value, own.Get(field.Key)), field.Key)
 		}

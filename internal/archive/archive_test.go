@@ -9,10 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"skiff/internal/blob"
 )
 
 type failer interface{ Fatal(...any) }
@@ -24,9 +25,12 @@ func must(t failer, err error) {
 }
 
 func TestSameFilesGiveSameBytes(t *testing.T) {
-	ctx, path := t.Context(), filepath.Join(t.TempDir(), "new", "a.zip")
+	ctx := t.Context()
+	path := filepath.Join(t.TempDir(), "new", "a.zip")
 	rapid.Check(t, func(t *rapid.T) {
-		content := rapid.MapOf(rapid.StringMatching(`[aé]{1,3}(/[bc])?`), rapid.SampledFrom([]int{0, 1, 100, 100, 100, batchSize / 3, batchSize + 1})).Draw(t, "sizes")
+		names := rapid.StringMatching(`[aé]{1,3}(/[bc])?`)
+		sizes := rapid.SampledFrom([]int{0, 1, 100, 100, 100, batchSize / 3, batchSize + 1})
+		content := rapid.MapOf(names, sizes).Draw(t, "sizes")
 		var entries []Entry
 		for name, size := range content {
 			entries = append(entries, Literal(name, bytes.Repeat([]byte(name[:1]), size)))
@@ -44,7 +48,8 @@ func TestSameFilesGiveSameBytes(t *testing.T) {
 		mixed := slices.Clone(reader.Entries)
 		for i, entry := range mixed {
 			data, err := entry.Bytes()
-			if must(t, err); len(data) != content[entry.Name] {
+			must(t, err)
+			if len(data) != content[entry.Name] {
 				t.Fatalf("%s has %d bytes", entry.Name, len(data))
 			}
 			if rapid.Bool().Draw(t, "again") {
@@ -59,7 +64,12 @@ func TestSameFilesGiveSameBytes(t *testing.T) {
 }
 
 func TestModesAndDates(t *testing.T) {
-	entries := []Entry{{Name: "plain", Data: []byte("loses")}, {Name: "plain", Mode: 0o600}, {Name: "bin/tool", Mode: 0o700}, {Name: "link", Mode: fs.ModeSymlink, Data: []byte("/opt/x")}}
+	entries := []Entry{
+		{Name: "plain", Data: []byte("loses")},
+		{Name: "plain", Mode: 0o600},
+		{Name: "bin/tool", Mode: 0o700},
+		{Name: "link", Mode: fs.ModeSymlink, Data: []byte("/opt/x")},
+	}
 	var data bytes.Buffer
 	must(t, Write(t.Context(), &data, entries))
 	reader, err := zip.NewReader(bytes.NewReader(data.Bytes()), int64(data.Len()))
@@ -68,7 +78,8 @@ func TestModesAndDates(t *testing.T) {
 	for _, file := range reader.File {
 		got = append(got, file.Name+" "+file.Mode().String()+" "+file.Modified.Format("2006-01-02"))
 	}
-	if want := []string{"bin/tool -rwxr-xr-x 1980-01-01", "link Lrwxr-xr-x 1980-01-01", "plain -rw-r--r-- 1980-01-01"}; !slices.Equal(got, want) {
+	want := []string{"bin/tool -rwxr-xr-x 1980-01-01", "link Lrwxr-xr-x 1980-01-01", "plain -rw-r--r-- 1980-01-01"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 
@@ -79,7 +90,9 @@ func TestModesAndDates(t *testing.T) {
 	must(t, err)
 	plain, err := os.ReadFile(filepath.Join(dir, "plain"))
 	must(t, err)
-	if target, _ := os.Readlink(filepath.Join(dir, "link")); tool.Mode()&0o100 == 0 || target != "/opt/x" || len(plain) != 0 {
+	target, err := os.Readlink(filepath.Join(dir, "link"))
+	must(t, err)
+	if tool.Mode()&0o100 == 0 || target != "/opt/x" || len(plain) != 0 {
 		t.Errorf("unpacked mode %s, link to %q, content %q", tool.Mode(), target, plain)
 	}
 }
@@ -100,18 +113,9 @@ func TestPlaceStaysInside(t *testing.T) {
 func TestChangedFileIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
 	must(t, WriteFile(path, []byte("new")))
-	if err := Write(t.Context(), io.Discard, []Entry{{Name: "file", Path: path, Size: 3, Digest: Sum([]byte("old"))}}); !errors.Is(err, ErrChanged) {
+	entry := Entry{Name: "file", Path: path, Size: 3, Digest: blob.Sum([]byte("old"))}
+	err := Write(t.Context(), io.Discard, []Entry{entry})
+	if !errors.Is(err, ErrChanged) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestDigestText(t *testing.T) {
-	var read Digest
-	text, _ := Sum(nil).MarshalText()
-	if err := read.UnmarshalText(text); err != nil || !strings.HasPrefix(read.String(), "e3b0c442") || !strings.HasPrefix(read.Base64(), "47DEQpj8") {
-		t.Errorf("got %s, %v", read, err)
-	}
-	if read.UnmarshalText(text[2:]) == nil {
-		t.Error("a short digest was accepted")
 	}
 }

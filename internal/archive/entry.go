@@ -1,3 +1,5 @@
+// Package archive writes reproducible zips: the same names, contents and
+// execute bits give the same bytes on any machine, so a hash identifies code.
 package archive
 
 import (
@@ -9,6 +11,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"skiff/internal/blob"
 )
 
 // ErrChanged says that a file no longer has the content that its Entry names.
@@ -20,7 +24,7 @@ type Entry struct {
 	Name   string      // with forward slashes
 	Mode   fs.FileMode // only the link and execute bits count
 	Size   int64
-	Digest Digest // if set, the file at Path must still have it when it is read
+	Digest blob.Digest // if set, the file at Path must still have it when it is read
 	Path   string
 	Data   []byte // for a link, its target
 
@@ -29,7 +33,7 @@ type Entry struct {
 
 // Literal returns an entry that holds data.
 func Literal(name string, data []byte) Entry {
-	return Entry{Name: name, Size: int64(len(data)), Digest: Sum(data), Data: data}
+	return Entry{Name: name, Size: int64(len(data)), Digest: blob.Sum(data), Data: data}
 }
 
 // Bytes returns the entry's content.
@@ -67,14 +71,31 @@ func (e Entry) WriteTo(w io.Writer) (int64, error) {
 	}
 	defer func() { _ = content.Close() }()
 	if e.Path == "" || e.Digest.IsZero() {
-		return pour(w, content)
+		return blob.Copy(w, content)
 	}
 	hash := sha256.New()
-	size, err := pour(io.MultiWriter(w, hash), content)
-	if err == nil && Digest(hash.Sum(nil)) != e.Digest {
+	size, err := blob.Copy(io.MultiWriter(w, hash), content)
+	if err == nil && blob.Digest(hash.Sum(nil)) != e.Digest {
 		err = fmt.Errorf("%s %w", e.Path, ErrChanged)
 	}
 	return size, err
+}
+
+// WithReaderAt gives read the entry's content. A file on disk is read only as far as that asks.
+func (e Entry) WithReaderAt(read func(io.ReaderAt)) error {
+	if e.Path == "" {
+		data, err := e.Bytes()
+		if err == nil {
+			read(bytes.NewReader(data))
+		}
+		return err
+	}
+	file, err := os.Open(e.Path)
+	if err != nil {
+		return err
+	}
+	read(file)
+	return file.Close()
 }
 
 // A Reader is an open zip. Write copies its entries without compressing them again.
@@ -89,22 +110,21 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	reader := &Reader{file: file, Entries: make([]Entry, 0, len(file.File))}
+	return &Reader{file: file, Entries: EntriesOf(&file.Reader)}, nil
+}
+
+// EntriesOf returns the files of a zip, without its folders.
+func EntriesOf(file *zip.Reader) []Entry {
+	entries := make([]Entry, 0, len(file.File))
 	for _, f := range file.File {
-		if !f.Mode().IsDir() {
-			reader.Entries = append(reader.Entries, Entry{Name: f.Name, Mode: f.Mode(), Size: int64(f.UncompressedSize64), packed: f})
+		if f.Mode().IsDir() {
+			continue
 		}
+		entry := Entry{Name: f.Name, Mode: f.Mode(), Size: int64(f.UncompressedSize64), packed: f}
+		entries = append(entries, entry)
 	}
-	return reader, nil
+	return entries
 }
 
 // Close releases the file. Nothing was written to it, so nothing can be lost.
 func (r *Reader) Close() { _ = r.file.Close() }
-
-// TotalSize returns the size of entries when unpacked.
-func TotalSize(entries []Entry) (size int64) {
-	for _, entry := range entries {
-		size += entry.Size
-	}
-	return size
-}

@@ -6,12 +6,14 @@ import (
 	"context"
 	"hash/crc32"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/flate"
+
+	"skiff/internal/blob"
+	"skiff/internal/cpu"
 )
 
 const (
@@ -26,18 +28,15 @@ const (
 	flagUTF8       = 1 << 11
 )
 
-var (
-	buffers     = sync.Pool{New: func() any { return new([32 << 10]byte) }}
-	compressors = sync.Pool{New: func() any {
-		compressor, _ := flate.NewWriter(nil, level) // fails only for a bad level
-		return compressor
-	}}
-)
+var compressors = sync.Pool{New: func() any {
+	compressor, _ := flate.NewWriter(nil, level) // fails only for a bad level
+	return compressor
+}}
 
 // Write writes a zip of entries, sorted by name. Of two with one name, the later wins.
 func Write(ctx context.Context, w io.Writer, entries []Entry) error {
 	batches := split(sorted(entries))
-	ahead := runtime.GOMAXPROCS(0) + 1
+	ahead := cpu.Cores() + 1
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	out := zip.NewWriter(w)
@@ -72,12 +71,16 @@ type batch struct {
 	done    chan error
 }
 
-func split(entries []Entry) (batches []*batch) {
-	start, size := 0, int64(0)
+func split(entries []Entry) []*batch {
+	var batches []*batch
+	var start int
+	var size int64
 	for i, entry := range entries {
-		if size += entry.Size; size >= batchSize || i == len(entries)-1 {
+		size += entry.Size
+		if size >= batchSize || i == len(entries)-1 {
 			batches = append(batches, &batch{entries: entries[start : i+1], done: make(chan error, 1)})
-			start, size = i+1, 0
+			start = i + 1
+			size = 0
 		}
 	}
 	return batches
@@ -100,7 +103,8 @@ func (b *batch) writeTo(out *zip.Writer) error {
 		return err
 	}
 	for i, entry := range b.entries {
-		header, ready := b.headers[i], b.headers[i] != nil
+		header := b.headers[i]
+		ready := header != nil
 		if !ready {
 			header = entry.header()
 		}
@@ -122,9 +126,12 @@ func (b *batch) writeTo(out *zip.Writer) error {
 
 func (e Entry) header() *zip.FileHeader {
 	header := &zip.FileHeader{
-		Name: e.Name, Method: zip.Deflate, Flags: flagDescriptor | flagUTF8,
-		CreatorVersion: zipVersion, ReaderVersion: zipVersion,
-		ModifiedDate: firstDay, // CreateRaw does not read Modified
+		Name:           e.Name,
+		Method:         zip.Deflate,
+		Flags:          flagDescriptor | flagUTF8,
+		CreatorVersion: zipVersion,
+		ReaderVersion:  zipVersion,
+		ModifiedDate:   firstDay, // CreateRaw does not read Modified
 	}
 	header.SetMode(e.mode())
 	return header
@@ -137,26 +144,30 @@ func (e Entry) deflate(w io.Writer, header *zip.FileHeader) error {
 		if err != nil {
 			return err
 		}
-		compressed, err := pour(w, raw)
-		describe(header, e.packed.CRC32, compressed, e.Size)
+		compressed, err := blob.Copy(w, raw)
+		setSizes(header, e.packed.CRC32, compressed, e.Size)
 		return err
 	}
 	compressor := compressors.Get().(*flate.Writer)
 	defer compressors.Put(compressor)
-	counted, checksum := &counter{to: w}, crc32.NewIEEE()
+	counted := &counter{to: w}
+	checksum := crc32.NewIEEE()
 	compressor.Reset(counted)
 	size, err := e.WriteTo(io.MultiWriter(compressor, checksum))
 	if err == nil {
 		err = compressor.Close()
 	}
-	describe(header, checksum.Sum32(), counted.total, size)
+	setSizes(header, checksum.Sum32(), counted.total, size)
 	return err
 }
 
-func describe(header *zip.FileHeader, checksum uint32, compressed, size int64) {
+func setSizes(header *zip.FileHeader, checksum uint32, compressed, size int64) {
 	const limit = 1<<32 - 1
-	header.CRC32, header.CompressedSize64, header.UncompressedSize64 = checksum, uint64(compressed), uint64(size)
-	header.CompressedSize, header.UncompressedSize = uint32(min(compressed, limit)), uint32(min(size, limit)) //nolint:staticcheck // the descriptor is written from these
+	header.CRC32 = checksum
+	header.CompressedSize64 = uint64(compressed)
+	header.UncompressedSize64 = uint64(size)
+	header.CompressedSize = uint32(min(compressed, limit)) //nolint:staticcheck // the descriptor is written from it
+	header.UncompressedSize = uint32(min(size, limit))     //nolint:staticcheck // the descriptor is written from it
 }
 
 type counter struct {

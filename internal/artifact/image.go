@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -15,12 +16,12 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"skiff/internal/archive"
+	"skiff/internal/blob"
 	"skiff/telemetry"
 )
 
 // ImageURI names an image by its digest, since Lambda resolves a tag only once.
-func ImageURI(repository string, digest archive.Digest) string {
+func ImageURI(repository string, digest blob.Digest) string {
 	return repository + "@sha256:" + digest.String()
 }
 
@@ -33,31 +34,56 @@ func RepositoryOf(uri string) string {
 	return uri
 }
 
-func (s *Store) pushImage(ctx context.Context, u Upload) (err error) {
-	if u.Blob.Skipped() {
-		return Unbuilt{u.Blob.Digest}
+// A registry is ECR, after a login.
+type registry struct {
+	host       string
+	isEmulator bool
+	options    []remote.Option
+}
+
+func (s *Store) login(ctx context.Context) (registry, error) {
+	client := ecr.NewFromConfig(s.cfg)
+	reply, err := client.GetAuthorizationToken(ctx, &ecr.GetAuthorizationTokenInput{})
+	if err != nil {
+		return registry{}, err
 	}
+	if len(reply.AuthorizationData) == 0 {
+		return registry{}, errors.New("ECR gave no authorization token; sync again")
+	}
+	grant := reply.AuthorizationData[0]
+	proxy, err := url.Parse(aws.ToString(grant.ProxyEndpoint))
+	if err != nil {
+		return registry{}, err
+	}
+	auth := authn.FromConfig(authn.AuthConfig{Auth: aws.ToString(grant.AuthorizationToken)})
+	transport := sdkTransport{client.Options().HTTPClient}
+	options := []remote.Option{remote.WithContext(ctx), remote.WithAuth(auth), remote.WithTransport(transport)}
+	return registry{proxy.Host, client.Options().BaseEndpoint != nil, options}, nil
+}
+
+func (r registry) write(tag name.Tag, content blob.Blob) error {
+	image, err := tarball.ImageFromPath(content.File, nil)
+	if err != nil {
+		return err
+	}
+	if err := remote.Write(tag, image, r.options...); err != nil {
+		return fmt.Errorf("push to %s: %w; check that the repository exists", tag.Repository, err)
+	}
+	return nil
+}
+
+func (s *Store) pushImage(ctx context.Context, u Upload) (err error) {
 	end := s.events.Start(telemetry.Upload, u.Resource)
 	defer func() { end("pushed to "+u.Repository, err) }()
 	ctx, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
-
-	client := ecr.NewFromConfig(s.cfg)
-	reply, err := client.GetAuthorizationToken(ctx, &ecr.GetAuthorizationTokenInput{})
+	r, err := s.login(ctx)
 	if err != nil {
 		return err
 	}
-	if len(reply.AuthorizationData) == 0 {
-		return errors.New("ECR gave no authorization token; sync again")
-	}
-	grant := reply.AuthorizationData[0]
 	host, repository, _ := strings.Cut(u.Repository, "/")
-	if client.Options().BaseEndpoint != nil { // an emulator serves its registry elsewhere
-		proxy, err := url.Parse(aws.ToString(grant.ProxyEndpoint))
-		if err != nil {
-			return err
-		}
-		host = proxy.Host
+	if r.isEmulator { // which serves its registry elsewhere
+		host = r.host
 	} else if !strings.Contains(host, ".dkr.ecr") && !strings.Contains(host, ".dkr-ecr") {
 		return fmt.Errorf("%s is not an ECR repository; pass one with --image-repository", u.Repository)
 	}
@@ -66,13 +92,37 @@ func (s *Store) pushImage(ctx context.Context, u Upload) (err error) {
 	if err != nil {
 		return fmt.Errorf("%w; check --image-repository", err)
 	}
-	image, err := tarball.ImageFromPath(u.Blob.File, nil)
+	return r.write(tag, u.Blob)
+}
+
+// TagImage pushes an image as repository:tag in the account's registry. If that exists, it asks for no content.
+func (s *Store) TagImage(ctx context.Context, resource, tagged string, content func() (blob.Blob, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
+	defer cancel()
+	r, err := s.login(ctx)
 	if err != nil {
 		return err
 	}
-	auth := authn.FromConfig(authn.AuthConfig{Auth: aws.ToString(grant.AuthorizationToken)})
-	if err := remote.Write(tag, image, remote.WithContext(ctx), remote.WithAuth(auth)); err != nil {
-		return fmt.Errorf("push to %s: %w; check that the repository exists", u.Repository, err)
+	tag, err := name.NewTag(r.host + "/" + tagged)
+	if err != nil {
+		return err
 	}
-	return nil
+	if _, err := remote.Head(tag, r.options...); err == nil {
+		return nil
+	}
+	image, err := content()
+	if err != nil {
+		return err
+	}
+	end := s.events.Start(telemetry.Upload, resource)
+	err = r.write(tag, image)
+	end("pushed to "+tag.RepositoryStr(), err)
+	return err
+}
+
+// An sdkTransport gives the registry client the SDK's trusted roots and its bounds on stalls.
+type sdkTransport struct{ client aws.HTTPClient }
+
+func (t sdkTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	return t.client.Do(request)
 }

@@ -24,7 +24,9 @@ type Store struct {
 	S3       *s3.Client
 	KMSKeyID string
 	Metadata map[string]string
-	Force    bool // upload even what is there
+	// BucketEncrypts leaves encryption to the bucket's own setting.
+	BucketEncrypts bool
+	Force          bool // upload even what is there
 
 	cfg     aws.Config
 	events  *telemetry.Stream
@@ -42,12 +44,16 @@ func NewStore(cfg aws.Config, events *telemetry.Stream) *Store {
 
 // Host returns S3's public host in the store's region, even on an emulator.
 func (s *Store) Host(ctx context.Context) (string, error) {
-	endpoint, err := s3.NewDefaultEndpointResolverV2().ResolveEndpoint(ctx, s3.EndpointParameters{Region: &s.cfg.Region})
+	resolver := s3.NewDefaultEndpointResolverV2()
+	endpoint, err := resolver.ResolveEndpoint(ctx, s3.EndpointParameters{Region: &s.cfg.Region})
 	return endpoint.URI.Host, err
 }
 
 // Encryption returns the server-side encryption that every object gets.
 func (s *Store) Encryption() (types.ServerSideEncryption, *string) {
+	if s.BucketEncrypts {
+		return "", nil
+	}
 	if s.KMSKeyID != "" {
 		return types.ServerSideEncryptionAwsKms, &s.KMSKeyID
 	}
@@ -61,11 +67,8 @@ func (s *Store) Fetch(ctx context.Context, object nested.Object) ([]byte, error)
 		input.VersionId = &object.Version
 	}
 	reply, err := s.S3.GetObject(ctx, input)
-	var moved *awshttp.ResponseError
-	if errors.As(err, &moved) && moved.Response.Response != nil {
-		if region := moved.Response.Header.Get("x-amz-bucket-region"); region != "" && region != s.cfg.Region {
-			reply, err = s.S3.GetObject(ctx, input, func(o *s3.Options) { o.Region = region })
-		}
+	if region := bucketRegion(err); region != "" && region != s.cfg.Region {
+		reply, err = s.S3.GetObject(ctx, input, func(o *s3.Options) { o.Region = region })
 	}
 	if err != nil {
 		return nil, err
@@ -74,14 +77,36 @@ func (s *Store) Fetch(ctx context.Context, object nested.Object) ([]byte, error)
 	return io.ReadAll(io.LimitReader(reply.Body, template.MaxSize+1))
 }
 
+// bucketRegion returns the region that S3 names in a refusal, or "".
+func bucketRegion(err error) string {
+	refusal, ok := errors.AsType[*awshttp.ResponseError](err)
+	if !ok || refusal.Response.Response == nil {
+		return ""
+	}
+	return refusal.Response.Header.Get("x-amz-bucket-region")
+}
+
+// Exists reports whether there is an object.
+func (s *Store) Exists(ctx context.Context, object nested.Object) (bool, error) {
+	_, err := s.S3.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &object.Bucket, Key: &object.Key})
+	if awsclient.Is(err, "NotFound") {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Clear deletes the artifacts in a folder. Its .json objects are state, and stay.
 func (s *Store) Clear(ctx context.Context, folder Folder) error {
-	pages := s3.NewListObjectsV2Paginator(s.S3, &s3.ListObjectsV2Input{Bucket: &folder.Bucket, Prefix: aws.String(folder.Prefix + "/")})
+	pages := s3.NewListObjectsV2Paginator(s.S3, &s3.ListObjectsV2Input{
+		Bucket: &folder.Bucket,
+		Prefix: aws.String(folder.Prefix + "/"),
+	})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if awsclient.Is(err, "NoSuchBucket") {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		var objects []types.ObjectIdentifier
@@ -93,13 +118,17 @@ func (s *Store) Clear(ctx context.Context, folder Folder) error {
 		if len(objects) == 0 {
 			continue
 		}
-		reply, err := s.S3.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: &folder.Bucket, Delete: &types.Delete{Objects: objects}})
+		reply, err := s.S3.DeleteObjects(ctx, &s3.DeleteObjectsInput{
+			Bucket: &folder.Bucket,
+			Delete: &types.Delete{Objects: objects},
+		})
 		if err != nil {
 			return err
 		}
 		if len(reply.Errors) > 0 {
 			first := reply.Errors[0]
-			return fmt.Errorf("delete %s: %s; check that s3:DeleteObject is allowed", aws.ToString(first.Key), aws.ToString(first.Message))
+			return fmt.Errorf("delete %s: %s; check that s3:DeleteObject is allowed",
+				aws.ToString(first.Key), aws.ToString(first.Message))
 		}
 	}
 	return nil

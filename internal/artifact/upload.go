@@ -3,10 +3,7 @@ package artifact
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
@@ -14,57 +11,38 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/errgroup"
 
-	"skiff/internal/archive"
+	"skiff/internal/blob"
 	"skiff/telemetry"
 )
 
 // An Upload is a blob and where it goes: a key in S3, or an ECR repository.
 type Upload struct {
 	Resource   string
-	Blob       Blob
+	Blob       blob.Blob
 	Key        string
 	Repository string
 }
 
 func (u Upload) place() string { return cmp.Or(u.Key, ImageURI(u.Repository, u.Blob.Digest)) }
 
-// Unbuilt is the error that lists the skipped blobs that are needed after all.
-type Unbuilt []archive.Digest
-
-func (Unbuilt) Error() string { return "an artifact that was not built is needed" }
-
 // SendAll sends, in parallel, each upload that is not in a listed folder yet.
 func (s *Store) SendAll(ctx context.Context, folder Listing, uploads []Upload) error {
-	there := maps.Clone(folder.keys)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(32)
 	large := make(chan struct{}, 2) // each holds its parts in memory
-	var mu sync.Mutex
-	var unbuilt Unbuilt
-	for _, u := range uploads {
-		if there[u.place()] {
-			continue
-		}
-		there[u.place()] = true
+	for _, u := range folder.Missing(uploads) {
 		group.Go(func() error {
 			if u.Blob.Size > 2<<20 {
 				large <- struct{}{}
 				defer func() { <-large }()
 			}
-			if err := s.send(ctx, folder.bucket, u, folder.whole); errors.As(err, new(Unbuilt)) {
-				mu.Lock()
-				defer mu.Unlock()
-				unbuilt = append(unbuilt, u.Blob.Digest)
-			} else if err != nil {
+			if err := s.send(ctx, folder.bucket, u, folder.whole); err != nil {
 				return fmt.Errorf("%s: %w", u.Resource, err)
 			}
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil || unbuilt == nil {
-		return err
-	}
-	return unbuilt
+	return group.Wait()
 }
 
 // A Listing is what one call found in a folder.
@@ -80,13 +58,28 @@ func (s *Store) List(ctx context.Context, folder Folder) Listing {
 	if s.Force {
 		return found
 	}
-	if page, err := s.S3.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &folder.Bucket, Prefix: &folder.Prefix}); err == nil {
-		for _, object := range page.Contents {
-			found.keys[aws.ToString(object.Key)] = true
-		}
-		found.whole = !aws.ToBool(page.IsTruncated)
+	page, err := s.S3.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &folder.Bucket, Prefix: &folder.Prefix})
+	if err != nil {
+		return found
 	}
+	for _, object := range page.Contents {
+		found.keys[aws.ToString(object.Key)] = true
+	}
+	found.whole = !aws.ToBool(page.IsTruncated)
 	return found
+}
+
+// Missing returns the uploads that the listing does not show, each place once.
+func (l Listing) Missing(uploads []Upload) []Upload {
+	var missing []Upload
+	seen := map[string]bool{}
+	for _, u := range uploads {
+		if !l.keys[u.place()] && !seen[u.place()] {
+			seen[u.place()] = true
+			missing = append(missing, u)
+		}
+	}
+	return missing
 }
 
 // Send sends one upload, unless it is there already.
@@ -105,18 +98,16 @@ func (s *Store) send(ctx context.Context, bucket string, u Upload, knownMissing 
 				return nil, nil
 			}
 		}
-		return nil, s.upload(ctx, bucket, u)
+		return nil, s.Upload(ctx, bucket, u)
 	})
 	return err
 }
 
-func (s *Store) upload(ctx context.Context, bucket string, u Upload) (err error) {
-	if u.Blob.Skipped() {
-		return Unbuilt{u.Blob.Digest}
-	}
+// Upload writes an object, whatever is there.
+func (s *Store) Upload(ctx context.Context, bucket string, u Upload) (err error) {
 	end := s.events.Start(telemetry.Upload, u.Resource)
 	defer func() { end(fmt.Sprintf("uploaded %d bytes", u.Blob.Size), err) }()
-	content, err := u.Blob.open()
+	content, err := u.Blob.Open()
 	if err != nil {
 		return err
 	}

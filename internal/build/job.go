@@ -1,39 +1,48 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"skiff/internal/archive"
+	"skiff/internal/blob"
 	"skiff/internal/build/cache"
+	"skiff/internal/build/paths"
 	"skiff/telemetry"
 )
 
-// A job is one call of Build.
-type job struct {
-	*Builder
-	spec  Spec
-	known func(key string) (archive.Digest, bool)
-	trace *cache.Trace
-	end   func(message string, err error) // set once there is real work
+// A Job is one call of Build, as a toolchain sees it.
+type Job struct {
+	Spec    Spec
+	Options *Options
+	Trace   *cache.Trace // reads the disk, and notes each input
+	Cache   *cache.Store
+	Locks   *SourceLocks
+
+	builder   *Builder
+	named     string // the source as the template names it; Spec has where that leads
+	known     func(key string) (blob.Digest, bool)
+	warnings  []string
+	reportEnd func(message string, err error) // set once there is real work
 }
 
-// retry builds, and starts again if a file changes meanwhile. The longest
+// buildWithRetries starts again if a file changes meanwhile. The longest
 // pause outlasts a tick of the coarsest file system's clock.
-func (j *job) retry(ctx context.Context) (Result, error) {
+func (j *Job) buildWithRetries(ctx context.Context) (Result, error) {
 	for pause := 5 * time.Millisecond; ; pause *= 4 {
 		result, err := j.build(ctx)
-		// Work that was shared with a caller who gave up is done again, too.
-		if !errors.Is(err, archive.ErrChanged) && !errors.Is(err, context.Canceled) {
+		if !j.isTransient(err) {
 			return result, err
 		}
 		if pause > 2*time.Second {
-			return result, fmt.Errorf("%w, time after time; stop what writes to it, or list it in %s", err, ignoreFile)
+			return result, fmt.Errorf("%w, time after time; stop what writes to it, or list it in %s", err, IgnoreFile)
 		}
 		select {
 		case <-time.After(pause):
@@ -43,60 +52,90 @@ func (j *job) retry(ctx context.Context) (Result, error) {
 	}
 }
 
-func (j *job) build(ctx context.Context) (Result, error) {
-	j.trace = j.store.Trace()
-	flow, err := j.workflow()
-	if err != nil {
-		return Result{}, err
-	}
-	p, err := flow(ctx, j)
-	if err != nil {
-		return Result{}, err
-	}
-	return j.assemble(ctx, p)
+// isTransient reports whether another try may succeed: an input changed, the cache
+// lost a file, or the work was shared with a caller who gave up.
+func (j *Job) isTransient(err error) bool {
+	lostFromCache := errors.Is(err, fs.ErrNotExist) && strings.Contains(err.Error(), j.Cache.Dir())
+	return lostFromCache || errors.Is(err, archive.ErrChanged) || errors.Is(err, context.Canceled)
 }
 
-// worthAsking reports whether a live artifact could spare the work that key names.
+func (j *Job) build(ctx context.Context) (Result, error) {
+	j.Trace = j.Cache.Trace()
+	j.warnings = nil
+	result, err := j.buildAndCheck(ctx)
+	return result, cmp.Or(j.Trace.Err(), err) // A refused file is the cause of whatever followed.
+}
+
+func (j *Job) buildAndCheck(ctx context.Context) (Result, error) {
+	if j.Spec.Kind == Folder {
+		return j.buildFolder(ctx)
+	}
+	j.followSource()
+	toolchain, err := j.toolchain()
+	if err != nil {
+		return Result{}, err
+	}
+	contents, err := toolchain(ctx, j)
+	if err != nil {
+		return Result{}, err
+	}
+	j.markPrograms(contents.Files)
+	if err := j.checkSourceBinaries(contents.Files); err != nil {
+		return Result{}, err
+	}
+	result, err := j.assemble(ctx, contents)
+	if err != nil {
+		return Result{}, err
+	}
+	return result, j.checkHandler(contents.Files, result)
+}
+
+// followSource moves to the folder that a link leads to, since a manifest's relative paths start there.
+// Links above the project do not count.
+func (j *Job) followSource() {
+	j.Spec.Source = j.named
+	target, err := filepath.EvalSymlinks(j.named)
+	if err != nil || target == j.named || j.named == "" || !paths.IsDir(target) {
+		return
+	}
+	if root, err := filepath.EvalSymlinks(j.Options.Root); err == nil {
+		// Unless the root is itself a link, this holds for a folder beside it too.
+		inProject := filepath.Join(j.Options.Root, paths.Relative(root, target))
+		if same, _ := filepath.EvalSymlinks(inProject); same == target {
+			target = inProject
+		}
+	}
+	j.Trace.Track(cache.Place, j.named)
+	j.Spec.Source = target
+}
+
+// ShouldAskLive reports whether a live artifact could spare the work that key names.
 // With that work in the cache, what is left to do is cheaper than asking.
-func (j *job) worthAsking(key archive.Digest) bool {
+func (j *Job) ShouldAskLive(key blob.Digest) bool {
 	if j.known == nil {
 		return false
 	}
-	_, cached := j.store.Get(key)
+	_, cached := j.Cache.Get(key)
 	return !cached
 }
 
-// live returns the artifact of key, without a file, if the caller knows it to be live.
-func (j *job) live(key string) (Artifact, bool) {
+// Live returns the artifact of key, without a file, if the caller knows it to be
+// live. Call it only if ShouldAskLive says so.
+func (j *Job) Live(key string) (blob.Blob, bool) {
 	digest, ok := j.known(key)
-	return Artifact{Digest: digest, Key: key}, ok
+	return blob.Blob{Digest: digest, BuildKey: key}, ok
 }
 
-// announce reports that this build is not a cache hit.
-func (j *job) announce() {
-	if j.end == nil {
-		j.end = j.options.Events.Start(telemetry.Build, j.spec.Path)
+// ReportStart reports that this build is not a cache hit.
+func (j *Job) ReportStart() {
+	if j.reportEnd == nil {
+		j.reportEnd = j.Options.Events.Start(telemetry.Build, j.Spec.Path)
 	}
 }
 
-// inputs returns the paths that watch must follow for this build.
-func (j *job) inputs() []string {
-	facts := j.trace.Facts()
-	listed := map[string]bool{}
-	for _, fact := range facts {
-		if fact.Kind == cache.Listing && !fact.Quiet {
-			listed[fact.Path] = true
-		}
+// Warnf adds a warning about the artifact, which is shown if the build succeeds.
+func (j *Job) Warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(j.warnings, warning) {
+		j.warnings = append(j.warnings, warning)
 	}
-	const installed = string(filepath.Separator) + "node_modules" + string(filepath.Separator)
-	var paths []string
-	for _, fact := range facts {
-		covered := fact.Kind != cache.Listing && listed[filepath.Dir(fact.Path)]
-		if !fact.Quiet && !covered && !within(fact.Path, j.options.Dir) &&
-			!strings.Contains(strings.TrimPrefix(fact.Path, j.spec.Source), installed) {
-			paths = append(paths, fact.Path)
-		}
-	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
 }

@@ -2,138 +2,162 @@ package build
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"skiff/internal/archive"
+	"skiff/internal/blob"
 	"skiff/internal/build/cache"
+	"skiff/internal/build/paths"
 )
 
-// A recipe collects what a step needs: settings, tools and files. These make its
+// A Recipe collects what a step needs: settings, tools and files. These make its
 // key. Unless it runs in the source, the step sees copies of these files and no
 // others, so an input that was overlooked fails the build and cannot go stale.
 //
-// The first error sticks, and step returns it.
-type recipe struct {
-	job   *job
-	trace *cache.Trace
-	notes []string
-	needs map[string]archive.Entry // by absolute path
-	err   error
+// The first error sticks, and Step returns it.
+type Recipe struct {
+	Job   *Job
+	Trace *cache.Trace // the step's share of the job's trace
 
-	inSource bool
-	volatile bool // the step has inputs that no one can list
+	InSource    bool // the step runs in the source folder, not in a copy
+	Uncacheable bool // the step has inputs that no one can list
+
+	keyParts []string
+	files    map[string]archive.Entry // by absolute path
 	secrets  []string
+	err      error
 }
 
-func (j *job) recipe(name string) *recipe {
-	r := &recipe{job: j, trace: j.trace.Part(), needs: map[string]archive.Entry{}, inSource: j.options.InSource}
-	r.note(name, j.runtime(), j.architecture())
-	if j.options.UseContainer {
-		r.note(j.image())
-		for _, name := range sortedKeys(j.spec.ContainerEnv) {
-			r.note(name, j.spec.ContainerEnv[name])
-			r.secrets = append(r.secrets, j.spec.ContainerEnv[name])
+// NewRecipe starts the recipe of a step that the named tool runs.
+func (j *Job) NewRecipe(name string) *Recipe {
+	r := &Recipe{Job: j, Trace: j.Trace.Child(), InSource: j.Options.InSource, files: map[string]archive.Entry{}}
+	r.AddToKey(name, j.Runtime(), j.Architecture())
+	if j.Options.UseContainer {
+		r.AddToKey(j.buildImage())
+		for _, name := range slices.Sorted(maps.Keys(j.Spec.ContainerEnv)) {
+			r.AddToKey(name, j.Spec.ContainerEnv[name])
+			r.AddSecret(j.Spec.ContainerEnv[name])
 		}
 	}
 	return r
 }
 
-func (r *recipe) fail(err error) {
+// Fail keeps err, if it is the first.
+func (r *Recipe) Fail(err error) {
 	if r.err == nil {
 		r.err = err
 	}
 }
 
-// note adds settings to the key. They must be the same in any checkout.
-func (r *recipe) note(settings ...string) { r.notes = append(r.notes, settings...) }
+// Err returns the first error.
+func (r *Recipe) Err() error { return r.err }
 
-// env adds environment variables to the key.
-func (r *recipe) env(names ...string) {
+// AddToKey adds settings to the key. They must be the same in any checkout.
+func (r *Recipe) AddToKey(settings ...string) { r.keyParts = append(r.keyParts, settings...) }
+
+// AddEnv adds environment variables to the key.
+func (r *Recipe) AddEnv(names ...string) {
 	for _, name := range names {
-		r.note(withoutPasswords(os.Getenv(name)))
+		r.AddToKey(WithoutPasswords(os.Getenv(name)))
 	}
 }
 
-// read returns a file's content, or nil if there is none. It adds nothing to the key.
-func (r *recipe) read(path string) []byte {
-	data, err := r.trace.Read(path)
-	r.fail(err)
+// AddSecret masks a value in the step's output.
+func (r *Recipe) AddSecret(value string) { r.secrets = append(r.secrets, value) }
+
+// Read returns a file's content, or nil if there is none. It adds nothing to the key.
+func (r *Recipe) Read(path string) []byte {
+	data, err := r.Trace.Read(path)
+	r.Fail(err)
 	return data
 }
 
-// write gives the step a file at path. It adds nothing to the key.
-func (r *recipe) write(path string, data []byte) { r.needs[path] = archive.Literal("", data) }
+// Write gives the step a file at path. It adds nothing to the key.
+func (r *Recipe) Write(path string, data []byte) { r.files[path] = archive.Literal("", data) }
 
-// file adds each of paths that is a file.
-func (r *recipe) file(paths ...string) {
-	for _, path := range paths {
-		if r.trace.Look(cache.Content, path) {
-			entry, err := entryOf(r.trace, path)
-			r.fail(err)
-			r.add(filepath.Dir(path), []archive.Entry{entry})
+// Provide gives the step entries in dir, and returns their fingerprint for the caller to add to the key.
+func (r *Recipe) Provide(dir string, entries ...archive.Entry) string {
+	for _, entry := range entries {
+		r.files[filepath.Join(dir, entry.Name)] = entry
+	}
+	return archive.Fingerprint(entries)
+}
+
+// AddEntries adds entries that were found in dir.
+func (r *Recipe) AddEntries(dir string, entries ...archive.Entry) {
+	fingerprint := r.Provide(dir, entries...)
+	r.AddToKey(paths.Relative(r.Job.Spec.Source, dir), fingerprint)
+}
+
+// AddFiles adds each of files that exists.
+func (r *Recipe) AddFiles(files ...string) {
+	for _, path := range files {
+		if r.Trace.HasFile(path) {
+			entry, err := r.Trace.Entry(path, cache.MaxCodeSize)
+			r.Fail(err)
+			r.AddEntries(filepath.Dir(path), entry)
 		}
 	}
 }
 
-// add adds entries that were found in dir.
-func (r *recipe) add(dir string, entries []archive.Entry) {
-	r.note(relative(r.job.spec.Source, dir), r.take(dir, entries))
-}
-
-// take gives the step entries in dir, and returns their fingerprint for the caller to note.
-func (r *recipe) take(dir string, entries []archive.Entry) string {
-	for _, entry := range entries {
-		r.needs[filepath.Join(dir, entry.Name)] = entry
+// AddTree adds the files that List finds in dir, if it is a folder.
+func (r *Recipe) AddTree(ctx context.Context, dir string, exclude ...string) {
+	if r.Trace.Exists(dir) && paths.IsDir(dir) {
+		r.AddEntries(dir, r.List(ctx, dir, exclude...)...)
 	}
-	return fingerprint(entries)
 }
 
-// list returns the files in dir, without names and what .skiffignore lists. A
+// List returns the files in dir, without exclude and what .skiffignore lists. A
 // tool that runs in the source sees what is ignored too, so then that counts.
 //
-// A name such as "target/pom.xml" stands for a folder target with that file beside it.
-func (r *recipe) list(ctx context.Context, dir string, names ...string) []archive.Entry {
-	f, err := r.job.shipping(r.trace, dir, names...)
-	r.fail(err)
-	if f.bounded = false; r.inSource {
-		f = filter{names: names}
+// To exclude "target/pom.xml" is to exclude each folder target with that file beside it.
+func (r *Recipe) List(ctx context.Context, dir string, exclude ...string) []archive.Entry {
+	return r.list(ctx, dir, ProjectLayout{Outputs: exclude})
+}
+
+func (r *Recipe) list(ctx context.Context, dir string, layout ProjectLayout) []archive.Entry {
+	exclude := layout.Outputs
+	filter, err := r.Job.ShipFilter(r.Trace, dir, exclude...)
+	r.Fail(err)
+	filter.maxSize = 0
+	if r.InSource {
+		filter = Filter{Exclude: exclude}
 	}
-	f.drop = func(name string, folder bool) bool {
-		return folder && slices.ContainsFunc(names, func(output string) bool {
-			beside, ok := strings.CutPrefix(output, filepath.Base(name)+"/")
-			return ok && slices.ContainsFunc(glob(r.trace, filepath.Join(dir, name, ".."), beside), func(path string) bool { return r.trace.Look(cache.Place, path) })
-		})
+	filter.forTool = true
+	filter.manifests = layout.Manifests
+	filter.Skip = func(name string, folder bool) bool {
+		return folder && r.isOutputDir(filepath.Join(dir, name), exclude)
 	}
-	entries, err := r.job.walk(ctx, r.trace, dir, f)
-	r.fail(err)
+	entries, err := r.Job.Walk(ctx, r.Trace, dir, filter)
+	r.Fail(err)
 	return entries
 }
 
-// tree adds the files in dir, if it is a folder.
-func (r *recipe) tree(ctx context.Context, dir string, names ...string) {
-	if r.trace.Look(cache.Place, dir) && isDir(dir) {
-		r.add(dir, r.list(ctx, dir, names...))
-	}
-}
-
-// top returns the lowest folder that holds the source and every file that the step needs.
-func (r *recipe) top() string {
-	top := r.job.spec.Source
-	for path := range r.needs {
-		for !within(path, top) && filepath.Dir(top) != top {
-			top = filepath.Dir(top)
+// isOutputDir reports whether dir matches a pattern such as "target/pom.xml".
+func (r *Recipe) isOutputDir(dir string, patterns []string) bool {
+	for _, pattern := range patterns {
+		sibling, ok := strings.CutPrefix(pattern, filepath.Base(dir)+"/")
+		if ok && slices.ContainsFunc(r.Trace.Glob(filepath.Dir(dir), sibling), r.Trace.Exists) {
+			return true
 		}
 	}
-	return top
+	return false
 }
 
-// step finishes the recipe.
-func (r *recipe) step(run func(context.Context, *site) ([]archive.Entry, error)) (*step, error) {
-	if r.job.options.InSource {
-		r.note("in source", relative(r.job.options.Root, r.job.spec.Source))
+// Paths returns the absolute path of each file that the step gets, sorted.
+func (r *Recipe) Paths() []string { return slices.Sorted(maps.Keys(r.files)) }
+
+// Key names the step by all that was added so far.
+func (r *Recipe) Key() blob.Digest { return Key(r.keyParts...) }
+
+// Step finishes the recipe. The function run returns the files that the step made.
+func (r *Recipe) Step(run func(context.Context, *Workdir) ([]archive.Entry, error)) (*Step, error) {
+	if options := r.Job.Options; options.InSource {
+		r.AddToKey("in source", paths.Relative(options.Root, r.Job.Spec.Source))
 	}
-	return &step{recipe: r, key: keyOf(r.notes...), run: run}, r.err
+	return &Step{Key: r.Key(), recipe: r, run: run}, r.err
 }

@@ -6,18 +6,28 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"skiff/internal/build/cache"
+	"skiff/internal/build/paths"
 )
 
-// missing returns the error for a tool that is not on PATH.
-func missing(tool string) error {
+// MissingTool returns the error for a tool that is not on PATH.
+func MissingTool(tool string) error {
 	product, ok := map[string]string{
-		"node": "Node.js", "npm": "Node.js", "python3": "Python 3 with pip", "go": "Go", "java": "a JDK", "mvn": "Maven",
-		"gradle": "Gradle", "dotnet": "the .NET SDK", "ruby": "Ruby", "bundle": "Bundler", "make": "GNU Make", "cargo": "Rust",
+		"bundle":  "Bundler",
+		"cargo":   "Rust",
+		"dotnet":  "the .NET SDK",
+		"go":      "Go",
+		"gradle":  "Gradle",
+		"java":    "a JDK",
+		"make":    "GNU Make",
+		"mvn":     "Maven",
+		"node":    "Node.js",
+		"npm":     "Node.js",
+		"python3": "Python 3 with pip",
+		"ruby":    "Ruby",
 	}[tool]
 	if !ok {
 		product = tool
@@ -25,71 +35,110 @@ func missing(tool string) error {
 	return fmt.Errorf("%s is not on PATH; install %s", tool, product)
 }
 
-// tool adds a program's version to the key: the first line that it prints for
-// args. In a container the image stands for it.
-func (r *recipe) tool(ctx context.Context, name string, args ...string) string {
-	if r.job.options.UseContainer || r.err != nil {
+// AddToolVersion adds the first line that a program prints for args to the key,
+// and returns it. In a container the image stands for it.
+func (r *Recipe) AddToolVersion(ctx context.Context, name string, args ...string) string {
+	if r.Job.Options.UseContainer || r.err != nil {
 		return ""
 	}
-	lines, err := r.job.probe(ctx, []string{name}, args...)
-	if r.fail(err); err != nil {
+	lines, err := r.Job.ToolInfo(ctx, []string{name}, args...)
+	if err != nil {
+		r.Fail(err)
 		return ""
 	}
-	r.note(lines[0])
+	r.AddToKey(lines[0])
 	return lines[0]
 }
 
-// probe returns the lines, at least one, that the first of programs to work
+// ToolInfo returns the lines, at least one, that the first of programs to work
 // prints about itself. It is asked again only when it, or a file that one of
 // those lines names, is replaced, or when a version manager might choose another.
-func (j *job) probe(ctx context.Context, programs []string, args ...string) ([]string, error) {
-	var paths []string
+func (j *Job) ToolInfo(ctx context.Context, programs []string, args ...string) ([]string, error) {
+	var found []string
 	for _, program := range programs {
 		if path, err := exec.LookPath(program); err == nil {
-			paths = append(paths, path)
+			found = append(found, path)
 		}
 	}
-	if paths == nil {
-		return nil, missing(programs[0])
+	if found == nil {
+		return nil, MissingTool(programs[0])
 	}
-	pins := j.above(j.trace.Quiet(), j.spec.Source, versionFiles(programs[0])...)
-	settings := environment(func(name string) bool {
-		return strings.HasSuffix(name, "_VERSION") || slices.Contains([]string{"PATH", "JAVA_HOME", "RUSTUP_TOOLCHAIN", "VIRTUAL_ENV"}, name)
-	})
-	record, err := j.memo(j.trace, keyOf(slices.Concat(paths, args, pins, settings)...), func(t *cache.Trace) (record cache.Record, err error) {
-		t = t.Quiet()
+	pins := j.FindUpward(j.Trace.Unwatched(), j.Spec.Source, versionFiles(programs[0])...)
+	key := Key(slices.Concat(found, args, pins, Environment(choosesVersion))...)
+	record, err := j.Cached(j.Trace, key, func(t *cache.Trace) (cache.Record, error) {
+		t = t.Unwatched()
 		home, _ := os.UserHomeDir()
-		for _, pin := range slices.Concat(pins, []string{".tool-versions", ".config/mise/config.toml", ".volta/tools/user/platform.json", ".rustup/settings.toml"}) {
-			t.Look(cache.Content, resolve(home, pin))
+		for _, pin := range slices.Concat(pins, homeVersionFiles()) {
+			t.Track(cache.Content, paths.Resolve(home, pin))
 		}
-		for _, path := range paths {
-			t.Look(cache.Identity, path)
-			t.Look(cache.Content, filepath.Join(path, "../../version")) // beside pyenv's or rbenv's shims
-			var output []byte
-			if output, err = j.ask(ctx, command{dir: j.spec.Source, args: append([]string{path}, args...)}); err == nil {
-				record.Text = strings.Split(strings.TrimSpace(strings.ReplaceAll(string(output), "\r", "")), "\n")
-				break
-			}
-		}
-		for _, line := range record.Text {
+		lines, err := j.queryFirst(ctx, t, found, args)
+		for _, line := range lines {
 			if filepath.IsAbs(line) {
-				t.Look(cache.Identity, line)
+				t.Track(cache.Identity, line)
 			}
 		}
-		return record, err
+		return cache.Record{Text: lines}, err
 	})
 	return record.Text, err
 }
 
-// environment returns the variables whose names are wanted, sorted and without passwords.
-func environment(wanted func(name string) bool) (settings []string) {
+// queryFirst returns the lines that the first of programs to work prints, or the last one's error.
+func (j *Job) queryFirst(ctx context.Context, t *cache.Trace, programs, args []string) ([]string, error) {
+	var failure error
+	for _, path := range programs {
+		t.Track(cache.Identity, path)
+		t.Track(cache.Content, filepath.Join(path, "../../version")) // beside pyenv's or rbenv's shims
+		output, err := j.Query(ctx, Command{Dir: j.Spec.Source, Args: append([]string{path}, args...)})
+		if err == nil {
+			text := strings.TrimSpace(strings.ReplaceAll(string(output), "\r", ""))
+			return strings.Split(text, "\n"), nil
+		}
+		failure = err
+	}
+	return nil, failure
+}
+
+// Query runs a quick command on this machine, and returns what it prints.
+func (j *Job) Query(ctx context.Context, command Command) ([]byte, error) {
+	if err := j.Trace.Err(); err != nil {
+		return nil, err
+	}
+	if err := j.builder.querySlots.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer j.builder.querySlots.Release(1)
+	return command.Output(ctx)
+}
+
+// Environment returns the variables whose names are wanted, sorted and without passwords.
+func Environment(wanted func(name string) bool) []string {
+	var settings []string
 	for _, setting := range os.Environ() {
 		if name, _, _ := strings.Cut(setting, "="); wanted(name) {
-			settings = append(settings, withoutPasswords(setting))
+			settings = append(settings, WithoutPasswords(setting))
 		}
 	}
 	slices.Sort(settings)
 	return settings
+}
+
+// choosesVersion reports whether an environment variable can decide which version of a tool runs.
+func choosesVersion(name string) bool {
+	switch name {
+	case "PATH", "JAVA_HOME", "RUSTUP_TOOLCHAIN", "VIRTUAL_ENV":
+		return true
+	}
+	return strings.HasSuffix(name, "_VERSION")
+}
+
+// homeVersionFiles returns where, in the home folder, version managers keep their defaults.
+func homeVersionFiles() []string {
+	return []string{
+		".tool-versions",
+		".config/mise/config.toml",
+		".volta/tools/user/platform.json",
+		".rustup/settings.toml",
+	}
 }
 
 // versionFiles returns the names of the files that can pin a tool's version.
@@ -108,21 +157,4 @@ func versionFiles(tool string) []string {
 		return append(names, "global.json")
 	}
 	return append(names, ".java-version")
-}
-
-// ask runs a quick command on this machine, and returns what it prints.
-func (j *job) ask(ctx context.Context, c command) ([]byte, error) {
-	if err := j.probes.acquire(ctx); err != nil {
-		return nil, err
-	}
-	defer j.probes.release()
-	return c.output(ctx, nil)
-}
-
-// host names the sort of machine that compiles native code.
-func (j *job) host() string {
-	if j.options.UseContainer {
-		return j.platform()
-	}
-	return runtime.GOOS + "/" + runtime.GOARCH
 }

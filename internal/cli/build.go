@@ -2,10 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"path/filepath"
 	"strings"
 
 	"skiff/internal/config"
-	"skiff/internal/export"
+	"skiff/internal/direct/builtin"
+	"skiff/internal/workspace"
 	"skiff/telemetry"
 )
 
@@ -21,13 +24,50 @@ func buildCommand() command {
 		options: func(s *settings) []group {
 			b := &s.build
 			return []group{s.buildOptions(), {"Output", []option{
-				{name: "build-dir", aliases: []string{"b"}, initial: buildDir, value: text(&b.Dir, "DIR"), usage: "where the template and a folder for each resource go"},
-				{name: "cache-dir", aliases: []string{"cd"}, value: text(&b.CacheDir, "DIR"), usage: "where the cache goes, if not in .skiff"},
-				{name: "manifest", aliases: []string{"m"}, value: text(&b.Manifest, "FILE"), usage: "the list of dependencies, if not each function's own"},
-				{name: "exclude", aliases: []string{"x"}, value: texts(&b.Exclude, "PATH"), usage: "leave this resource unbuilt"},
-				{name: "container-env-var", aliases: []string{"e"}, value: value{repeated, "[ID.]NAME=VALUE", s.addContainerEnv}, usage: "one variable for the container"},
-				{name: "cached", aliases: []string{"c"}, initial: "true", value: onOffNot(&s.uncached), usage: "use the cache"},
-				{name: "parallel", aliases: []string{"p"}, value: ignored(bare), usage: "accepted for SAM's sake; builds always run side by side"},
+				{
+					name:    "build-dir",
+					aliases: []string{"b"},
+					initial: buildDir,
+					value:   text(&b.Dir, "DIR"),
+					usage:   "where the template and a folder for each resource go",
+				},
+				{
+					name:    "cache-dir",
+					aliases: []string{"cd"},
+					value:   text(&s.cacheDir, "DIR"),
+					usage:   "where the cache goes, if not in .skiff",
+				},
+				{
+					name:    "manifest",
+					aliases: []string{"m"},
+					value:   text(&b.Manifest, "FILE"),
+					usage:   "the list of dependencies, if not each function's own",
+				},
+				{
+					name:    "exclude",
+					aliases: []string{"x"},
+					value:   texts(&b.Exclude, "PATH"),
+					usage:   "leave this resource unbuilt",
+				},
+				{
+					name:    "container-env-var",
+					aliases: []string{"e"},
+					value:   value{repeated, "[ID.]NAME=VALUE", s.addContainerEnv},
+					usage:   "one variable for the container",
+				},
+				{
+					name:    "cached",
+					aliases: []string{"c"},
+					initial: "true",
+					value:   onOffNot(&s.uncached),
+					usage:   "use the cache",
+				},
+				{
+					name:    "parallel",
+					aliases: []string{"p"},
+					value:   ignored(bare),
+					usage:   "accepted for SAM's sake; builds always run side by side",
+				},
 			}}, s.parameterOptions(), s.streamOptions(), s.projectOptions("t")}
 		},
 		run: runBuild,
@@ -47,7 +87,8 @@ func (s *settings) addContainerEnv(v config.Value) error {
 		}
 		id := ""
 		if before, after, ok := strings.Cut(name, "."); ok {
-			id, name = before, after
+			id = before
+			name = after
 		}
 		if s.Build.ContainerEnv[id] == nil {
 			s.Build.ContainerEnv[id] = map[string]string{}
@@ -62,11 +103,47 @@ func runBuild(ctx context.Context, r *run) (result telemetry.Result, err error) 
 	if err := s.findTemplate(); err != nil {
 		return result, err
 	}
-	s.Events, s.build.Only = r.events, r.line.argument
+	s.build.Only = r.line.argument
 	s.Build.NoCache = s.Build.NoCache || s.uncached
-	if err := export.Build(ctx, s.Options, s.build); err != nil {
+	w, project, err := r.loadOffline(ctx, false)
+	if err != nil {
+		return result, err
+	}
+	for stack := range project.Root.All() {
+		if !stack.Remote && stack.Err != nil {
+			r.events.Warnf("%v, so the build does not see what that snippet sets", stack.Err)
+		}
+	}
+	if err := w.Export(ctx, project, s.build); err != nil {
 		return result, err
 	}
 	r.events.Noticef("Built into %s", s.build.Dir)
 	return result, nil
+}
+
+// loadOffline loads the project for a command that asks no stack. With raw, its code is packed as it lies.
+func (r *run) loadOffline(ctx context.Context, raw bool) (*workspace.Workspace, *workspace.Project, error) {
+	s := r.settings
+	w := workspace.New(workspace.Options{
+		Root:     filepath.Dir(s.Template),
+		CacheDir: s.cacheDir,
+		Settings: workspace.Settings(s.Build),
+		Events:   r.events,
+	})
+	request := workspace.Offline(s.Template, s.Parameters)
+	request.Raw = raw
+	project, err := w.Load(ctx, request)
+	if project.Direct != nil || project.Providers != nil {
+		err = errors.Join(builtin.Check(project.Root.Template, project.Providers, project.Direct), err)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, warning := range project.Warnings() {
+		r.events.Warnf("%s", warning)
+	}
+	for _, path := range project.Placeholders {
+		r.events.Warnf("%s is switched off and its files are missing, so this template cannot switch it on", path)
+	}
+	return w, project, nil
 }

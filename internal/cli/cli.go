@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"runtime/debug"
 	"slices"
+	"strings"
 
-	urfave "github.com/urfave/cli/v2"
-
+	"skiff/internal/config"
+	"skiff/internal/suggest"
 	"skiff/internal/ui"
 	"skiff/telemetry"
 )
@@ -30,6 +32,8 @@ const (
 var (
 	errDeclined = errors.New("the question was declined")
 	errPending  = errors.New("there is pending work")
+	// errStopped ends a watch, whose last round stands for the outcome of the run.
+	errStopped = errors.New("the watch was stopped")
 )
 
 // A usageError is a mistake in the command line.
@@ -49,8 +53,12 @@ type command struct {
 	name, summary string
 	argument      string // names the one optional argument, if there is one
 	examples      []string
+	// stackOptional says that it checks for itself whether it needs --stack-name.
+	stackOptional bool
 	// tables are those of samconfig that it reads beside global, its own first.
 	tables []string
+	// defaults, if set, returns those that it takes from elsewhere in samconfig.
+	defaults func(*config.File) config.Table
 	// options returns its flags, bound to the fields of s.
 	options func(s *settings) []group
 	// document reports whether stdout is kept for what the command produces.
@@ -61,8 +69,9 @@ type command struct {
 
 func commands() []command {
 	return []command{
-		syncCommand(), planCommand(), refreshCommand(), outputsCommand(), logsCommand(),
-		deleteCommand(), buildCommand(), packageCommand(),
+		syncCommand(), deployCommand(), planCommand(), refreshCommand(), invokeCommand(), logsCommand(),
+		outputsCommand(), resourcesCommand(), endpointsCommand(),
+		deleteCommand(), buildCommand(), packageCommand(), validateCommand(),
 	}
 }
 
@@ -73,20 +82,38 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 }
 
 func (c *console) main(ctx context.Context, args []string) int {
-	if len(args) > 2 && args[1] == "list" && args[2] == "stack-outputs" {
-		args = slices.Concat(args[:1], []string{"outputs"}, args[3:])
-	}
-	err := c.app().RunContext(ctx, args)
-	if _, shown := errors.AsType[shownError](err); failed(err) && !shown {
+	err := c.dispatch(ctx, withOwnName(args)[1:])
+	_, shown := errors.AsType[shownError](err)
+	if failed(err) && !shown {
 		_, _ = fmt.Fprintln(c.stderr, "error:", ui.Clean(err.Error()))
 	}
 	return exitCode(err)
 }
 
+// samNames returns skiff's name for each command that SAM spells in two words.
+func samNames() map[string]string {
+	return map[string]string{
+		"list endpoints":     "endpoints",
+		"list resources":     "resources",
+		"list stack-outputs": "outputs",
+		"remote invoke":      "invoke",
+	}
+}
+
+func withOwnName(args []string) []string {
+	if len(args) < 3 {
+		return args
+	}
+	if name, ok := samNames()[args[1]+" "+args[2]]; ok {
+		return slices.Concat(args[:1], []string{name}, args[3:])
+	}
+	return args
+}
+
 func exitCode(err error) int {
 	_, usage := errors.AsType[usageError](err)
 	switch {
-	case err == nil, errors.Is(err, errDeclined):
+	case err == nil, errors.Is(err, errDeclined), errors.Is(err, errStopped):
 		return exitOK
 	case errors.Is(err, errPending):
 		return exitPending
@@ -101,40 +128,60 @@ func failed(err error) bool {
 	return code == exitFailure || code == exitUsage
 }
 
-func (c *console) app() *urfave.App {
-	app := &urfave.App{
-		Name:                  "skiff",
-		Version:               versionText(),
-		Writer:                c.stdout,
-		ErrWriter:             c.stderr,
-		CustomAppHelpTemplate: overview(),
-		Action:                noCommand,
-		OnUsageError: func(_ *urfave.Context, err error, _ bool) error {
-			return usagef(`%w; flags go after the command, see "skiff --help"`, flagError(err, []string{"--help", "--version"}))
-		},
-		ExitErrHandler: func(*urfave.Context, error) {}, // the default one exits
+// dispatch acts on what follows the program's name. It uses no command-line library, since those print help with
+// text/template, whose calls by name make the linker keep every method of every AWS client.
+func (c *console) dispatch(ctx context.Context, args []string) error {
+	set := newFlagSet()
+	wantsVersion := switchOf(set, "version", "v")
+	wantsHelp := switchOf(set, "help", "h")
+	if err := parseFlags(set, args, []string{"--help", "--version"}); err != nil {
+		return usagef(`%w; flags go after the command, see "skiff --help"`, err)
 	}
+	name := set.Arg(0)
+	switch {
+	case *wantsVersion:
+		_, err := fmt.Fprintln(c.stdout, "skiff version", versionText())
+		return err
+	case *wantsHelp || name == "":
+		return c.help(name)
+	case name == "help":
+		return c.help(set.Arg(1))
+	case name == "completion":
+		return c.completion(ctx, set.Args()[1:])
+	}
+	cmd, err := findCommand(name)
+	if err != nil {
+		return err
+	}
+	return c.runCommand(ctx, cmd, set.Args()[1:])
+}
+
+func (c *console) runCommand(ctx context.Context, cmd command, args []string) error {
+	line, err := cmd.parse(args)
+	switch {
+	case err != nil:
+		return usagef(`%w; see "skiff %s --help"`, err, cmd.name)
+	case line.wantsHelp:
+		return c.writeAligned(cmd.help())
+	}
+	return c.execute(ctx, line)
+}
+
+func findCommand(name string) (command, error) {
+	names := []string{"completion", "help"}
 	for _, cmd := range commands() {
-		app.Commands = append(app.Commands, c.bind(cmd))
+		if cmd.name == name {
+			return cmd, nil
+		}
+		names = append(names, cmd.name)
 	}
-	app.Commands = append(app.Commands, completionCommand(), helpCommand())
-	app.Flags = []urfave.Flag{urfave.HelpFlag} // an app with its own help command gets none
-	return app
-}
-
-func noCommand(ctx *urfave.Context) error {
-	if !ctx.Args().Present() {
-		return urfave.ShowAppHelp(ctx)
+	longer := slices.DeleteFunc(slices.Sorted(maps.Keys(samNames())), func(words string) bool {
+		return !strings.HasPrefix(words, name+" ")
+	})
+	if len(longer) > 0 {
+		return command{}, usagef("the %s commands are: %s", name, strings.Join(longer, ", "))
 	}
-	return unknownCommand(ctx.App, ctx.Args().First())
-}
-
-func unknownCommand(app *urfave.App, name string) error {
-	var names []string
-	for _, cmd := range app.Commands {
-		names = append(names, cmd.Name)
-	}
-	return usagef(`there is no command %q%s; see "skiff --help"`, name, suggest(name, names))
+	return command{}, usagef(`there is no command %q%s; see "skiff --help"`, withoutValue(name), suggest.Hint(name, names))
 }
 
 func versionText() string {

@@ -33,9 +33,18 @@ func inProject(t *testing.T, project files) {
 	t.Helper()
 	home := t.TempDir()
 	for name, value := range map[string]string{
-		"HOME": home, "USERPROFILE": home, "AppData": home, ciVariable: "", "SAM_DEBUG": "", "SAM_TEMPLATE_FILE": "",
-		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_PROFILE": "", "AWS_REGION": "us-east-1",
-		"AWS_ENDPOINT_URL": "http://127.0.0.1:1", "AWS_EC2_METADATA_DISABLED": "true",
+		"HOME":                      home,
+		"USERPROFILE":               home,
+		"AppData":                   home,
+		ciVariable:                  "",
+		"SAM_DEBUG":                 "",
+		"SAM_TEMPLATE_FILE":         "",
+		"AWS_ACCESS_KEY_ID":         "test",
+		"AWS_SECRET_ACCESS_KEY":     "test",
+		"AWS_PROFILE":               "",
+		"AWS_REGION":                "us-east-1",
+		"AWS_ENDPOINT_URL":          "http://127.0.0.1:1",
+		"AWS_EC2_METADATA_DISABLED": "true",
 	} {
 		t.Setenv(name, value)
 	}
@@ -118,28 +127,51 @@ func TestUsageErrors(t *testing.T) {
 	const sync = "sync --stack-name app "
 	for line, want := range map[string]string{
 		"snyc":                          `no command "snyc" (did you mean sync?)`,
-		"help deploy":                   `no command "deploy"; see`,
+		"help init":                     `no command "init"; see`,
 		"--region x sync":               "flags go after the command",
 		"sync":                          "pass --stack-name",
 		"sync --stack app":              "no flag --stack (did you mean --stack-name?)",
+		"sync -tfoo":                    "no flag -tfoo (put a space after -t)",
+		"sync --x=hunter2":              "no flag --x;",
+		"sync -wacth":                   "no flag -wacth (did you mean --watch?)",
+		"sync --watch=hunter2":          "--watch: want true or false",
 		"sync --stack-name":             "--stack-name needs a value",
 		sync + "--tags a=b c=d --wacth": "(did you mean --watch?)",
 		sync + "Password=hunter2":       `"Password=…" follows no flag`,
-		sync + "--parameter-overrides A=1 hunter2": "--parameter-overrides: want Key=Value",
-		sync + "--resource-id Fn":                  "add --code",
-		sync + "-u --build-in-source":              "exclude each other",
-		sync + "-bi image":                         "need --use-container",
-		sync + "--concurrency 0":                   "--concurrency: want a whole number, 1 or more",
-		sync + "--lock-timeout soon":               "want a duration",
-		sync + "--output yaml":                     "want text or json",
-		sync + "--watch-exclude Fn=*.txt":          "not a glob",
-		sync + "--watch-exclude tmp":               "want Id=pattern",
-		sync + "--logs":                            "add --watch",
-		sync + "--detailed-exitcode":               "add --dry-run",
-		"build A B":                                `"B" follows no flag`,
-		"package --signing-profiles Fn=p":          "not supported",
-		"package --resolve-image-repos":            "pass it as --image-repository",
-		"completion csh":                           "bash, zsh or fish",
+		sync + "--parameter-overrides A=1 hunter2":      "--parameter-overrides: want Key=Value",
+		sync + "--resource-id Fn":                       "add --code",
+		sync + "-u --build-in-source":                   "exclude each other",
+		sync + "-bi image":                              "need --use-container",
+		sync + "--concurrency 0":                        "--concurrency: want a whole number, 1 or more",
+		sync + "--lock-timeout soon":                    "want a duration",
+		sync + "--output yaml":                          "want text or json",
+		sync + "--watch-exclude Fn=*.txt":               "not a glob",
+		sync + "--watch-exclude tmp":                    "want Id=pattern",
+		sync + "--logs":                                 "add --watch",
+		sync + "--detailed-exitcode":                    "add --dry-run",
+		sync + "---tags=Password=hunter2":               `"---tags=…" is not written as a flag`,
+		"Password=hunter2":                              `no command "Password=…"`,
+		"build Password=hunter2":                        `"Password=…" follows no flag`,
+		"build A B":                                     `"B" follows no flag`,
+		"package --signing-profiles Fn=p:a:b":           "want Id=Profile or Id=Profile:Owner",
+		"deploy -g":                                     "keep them with --save-params",
+		sync + "--on-failure DELETE --disable-rollback": "exclude each other",
+		sync + "--confirm-changeset --watch":            "exclude --watch",
+		"list":                                          "list endpoints, list resources, list stack-outputs",
+		"invoke":                                        "pass --stack-name",
+		"logs":                                          "pass --stack-name",
+		"invoke Fn -e {hunter2}":                        "--event: line 1: the event is not valid JSON",
+		"invoke Fn -e {} --event-file f":                "exclude each other",
+		"remote invoke Fn --test-event-name t":          "not supported",
+		sync + "--event {}":                             "add --invoke",
+		sync + "--invoke Fn --dry-run":                  "exclude each other",
+		sync + "--watch --live-tail":                    "speeds up --logs",
+		"logs -n f -s soon":                             "--start-time: want a time",
+		"logs -n f -e 1h":                               "--end-time is before --start-time",
+		sync + "--context stage=dev":                    "add --app cdk.json",
+		sync + "--app cdk.json -c hunter2":              "--context: want KEY=VALUE",
+		sync + "--app cdk.json -c aws:x=hunter2":        "aws:x is the CDK's own",
+		"completion csh":                                "bash, zsh or fish",
 	} {
 		u := skiff(t, exitUsage, line)
 		wantText(t, &u.err, want)
@@ -172,7 +204,7 @@ func TestHelp(t *testing.T) {
 		"--help":                     "Commands:",
 		"help":                       "Commands:",
 		"--version":                  "skiff version",
-		"help logs":                  "--start-time, -s DURATION",
+		"help logs":                  "--start-time, -s TIME",
 		"sync -h":                    "--build-image, -bi [ID=]URI",
 		"sync --tags a=b c=d --help": "--[no-]watch",
 		"list stack-outputs --help":  "--output table|json",
@@ -198,13 +230,19 @@ func TestBashCompletion(t *testing.T) {
 		t.Skip(err)
 	}
 	for words, want := range map[string]string{
-		"p":                "plan package",
-		"sync -y --no-wat": "--no-watch",
-		"completion z":     "zsh",
-		"sync -t temp":     "",
+		"p":                       "plan package",
+		"sync -y --no-wat":        "--no-watch",
+		"l":                       "logs list",
+		"list s":                  "stack-outputs",
+		"list stack-outputs --st": "--stack-name",
+		"remote invoke --event-":  "--event-file",
+		"help sy":                 "sync",
+		"completion z":            "zsh",
+		"sync -t temp":            "",
 	} {
 		script := bashCompletion() + `COMP_WORDS=(skiff "$@"); COMP_CWORD=$#; _skiff; echo "${COMPREPLY[*]}"`
-		out, err := exec.Command("bash", slices.Concat([]string{"-c", script, "bash"}, strings.Fields(words))...).Output()
+		args := slices.Concat([]string{"-c", script, "bash"}, strings.Fields(words))
+		out, err := exec.Command("bash", args...).Output()
 		if got := strings.TrimSpace(string(out)); err != nil || got != want {
 			t.Errorf("%q completes to %q, %v; want %q", words, got, err, want)
 		}
@@ -214,10 +252,10 @@ func TestBashCompletion(t *testing.T) {
 // with runs work in place of a command's own, on a real command line.
 func (u *user) with(t *testing.T, cmd command, args []string, work func(context.Context, *run) error) int {
 	t.Helper()
-	cmd.run = func(ctx context.Context, r *run) (telemetry.Result, error) { return telemetry.Result{}, work(ctx, r) }
-	app := u.app()
-	app.Commands = append(app.Commands[:0], u.bind(cmd))
-	return exitCode(app.RunContext(t.Context(), append([]string{"skiff", cmd.name}, args...)))
+	cmd.run = func(ctx context.Context, r *run) (telemetry.Result, error) {
+		return telemetry.Result{}, work(ctx, r)
+	}
+	return exitCode(u.runCommand(t.Context(), cmd, args))
 }
 
 func TestSignals(t *testing.T) {
@@ -233,7 +271,7 @@ func TestSignals(t *testing.T) {
 	wantEqual(t, "interrupted", u.events(t)[0].Error)
 
 	u = newUser("")
-	u.echo = time.Hour
+	u.repeatWindow = time.Hour
 	wantEqual(t, exitOK, u.with(t, syncCommand(), args, func(_ context.Context, r *run) error {
 		for range cap(r.signals) + 2 { // so that at least two are taken
 			r.signals <- os.Interrupt
@@ -242,7 +280,7 @@ func TestSignals(t *testing.T) {
 	}))
 
 	u = newUser("")
-	u.echo = 0
+	u.repeatWindow = 0
 	wantEqual(t, exitFailure, u.with(t, syncCommand(), args, func(ctx context.Context, r *run) error {
 		r.events.Start("Function", "Orders/Api")
 		r.signals <- os.Interrupt
@@ -252,6 +290,40 @@ func TestSignals(t *testing.T) {
 		return nil
 	}))
 	wantText(t, &u.err, "running in AWS:\n  Orders/Api")
+}
+
+func TestAbandonedWorkIsNotHeardAgain(t *testing.T) {
+	inProject(t, nil)
+	u := newUser("")
+	u.repeatWindow = 0
+	exited := make(chan struct{})
+	finished := make(chan struct{})
+	args := []string{"--stack-name", "app", "--output", "json", "--trace", "trace.json"}
+	wantEqual(t, exitFailure, u.with(t, syncCommand(), args, func(ctx context.Context, r *run) error {
+		defer close(finished)
+		r.signals <- os.Interrupt
+		<-ctx.Done()
+		r.signals <- os.Interrupt
+		for last := false; !last; {
+			select {
+			case <-exited:
+				last = true
+			default:
+			}
+			r.events.Warnf("still here")
+			_ = r.terminal.Print(r.stderr, "a reply\n")
+		}
+		return nil
+	}))
+	close(exited)
+	<-finished
+	u.events(t) // which end with the result
+	wantEqual(t, true, strings.HasSuffix(u.err.String(), "error: interrupted\n"))
+	var trace []struct{ Name string }
+	if err := json.Unmarshal([]byte(contents(t, "trace.json")), &trace); err != nil {
+		t.Fatal(err)
+	}
+	wantEqual(t, "Result", trace[len(trace)-1].Name)
 }
 
 func TestConfirm(t *testing.T) {
@@ -286,7 +358,8 @@ func TestConfirm(t *testing.T) {
 func TestDevelopmentQuestionIsAskedOnce(t *testing.T) {
 	inProject(t, nil)
 	list, _ := readOptIns()
-	if err := writeFile(list.path, []byte(`{"telemetryEnabled": false, "accelerateOptInStacks": ["older"]}`)); err != nil {
+	const metadata = `{"telemetryEnabled": false, "accelerateOptInStacks": ["older"]}`
+	if err := writeFile(list.path, []byte(metadata)); err != nil {
 		t.Fatal(err)
 	}
 	asked := func(answers string, flags ...string) bool {

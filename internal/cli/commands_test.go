@@ -20,7 +20,11 @@ parameter_overrides = "file://parameters.yaml"
 
 func inSandbox(t *testing.T) {
 	t.Helper()
-	inProject(t, files{"template.yaml": queueTemplate, "samconfig.toml": sandboxConfig, "parameters.yaml": "Stage: first"})
+	inProject(t, files{
+		"template.yaml":   queueTemplate,
+		"samconfig.toml":  sandboxConfig,
+		"parameters.yaml": "Stage: first",
+	})
 }
 
 func TestLifeOfAStack(t *testing.T) {
@@ -28,15 +32,17 @@ func TestLifeOfAStack(t *testing.T) {
 	t.Setenv(ciVariable, "true")
 
 	events := skiff(t, exitPending, "sync --dry-run --detailed-exitcode --output json").events(t)
-	reason, end := events[len(events)-2], events[len(events)-1]
+	reason := events[len(events)-2]
+	end := events[len(events)-1]
 	wantEqual(t, telemetry.DeployReason, reason.Type)
 	wantEqual(t, *reason.Reason, end.Result.Left[0])
 	markdown := skiff(t, exitOK, "plan --format markdown")
 	wantText(t, &markdown.out, "#")
 	wantText(t, &markdown.err, "Stack app in account")
 
+	const sync = "sync --outputs-file out/stack.json --trace trace.json --parameter-overrides Password=hunter2"
 	for _, outcome := range []string{"Deployed", "Up to date"} {
-		u := skiff(t, exitOK, "sync --outputs-file out/stack.json --trace trace.json --parameter-overrides Password=hunter2")
+		u := skiff(t, exitOK, sync)
 		wantText(t, &u.out, outcome)
 		wantEqual(t, "{\n  \"Stage\": \"first\"\n}\n", contents(t, "out/stack.json"))
 		wantEqual(t, true, strings.Contains(contents(t, "trace.json"), "DescribeStacks"))
@@ -62,6 +68,44 @@ func TestLifeOfAStack(t *testing.T) {
 	skiff(t, exitOK, "delete --no-prompts")
 	skiff(t, exitOK, "delete")
 	skiff(t, exitFailure, "outputs")
+}
+
+func TestConfirmChangeset(t *testing.T) {
+	inSandbox(t)
+	declined := newUser("\n").skiff(t, exitOK, "sync --confirm-changeset")
+	wantText(t, &declined.err, "the stack does not exist")
+	wantText(t, &declined.err, "Make these changes? [y/N]")
+	wantText(t, &declined.out, "left out: everything, since the question was declined\nNothing synced")
+	skiff(t, exitFailure, "outputs")
+	newUser("y\n").skiff(t, exitOK, "sync --confirm-changeset")
+	wantText(t, &skiff(t, exitOK, "outputs").out, "first")
+}
+
+func TestDeployPrefersItsOwnTable(t *testing.T) {
+	inProject(t, files{"samconfig.toml": `[default.global.parameters]
+stack_name = "dev"
+[default.build.parameters]
+use_container = true
+template_file = "other.yaml"
+[default.deploy.parameters]
+stack_name = "prod"
+on_failure = "DO_NOTHING"
+`})
+	wantEqual(t, exitOK, newUser("").with(t, deployCommand(), nil, func(_ context.Context, r *run) error {
+		s := r.settings
+		wantEqual(t, []any{"prod", "", true, true}, []any{s.StackName, s.Template, s.DisableRollback, s.Build.UseContainer})
+		return nil
+	}))
+}
+
+func TestADeclinedQuestionEndsAWatch(t *testing.T) {
+	const production = "[default.deploy.parameters]\nstack_name = 'app'\n"
+	inProject(t, files{"template.yaml": queueTemplate, "samconfig.toml": production})
+	skiff(t, exitOK, "deploy --sandbox")
+	const watch = "sync --sandbox --watch --output json --parameter-overrides Stage=other"
+	events := newUser("n\n").skiff(t, exitOK, watch).events(t)
+	end := events[len(events)-1]
+	wantEqual(t, []telemetry.Reason{{What: "everything, since the question was declined"}}, end.Result.Left)
 }
 
 // rounds signals each result that is written to it.
@@ -91,12 +135,14 @@ func TestWatchFollowsAParameterFile(t *testing.T) {
 		if err := writeFile("parameters.yaml", []byte("Stage: "+stage)); err != nil {
 			t.Fatal(err)
 		}
-		for outputs := []byte{}; !strings.Contains(string(outputs), stage); outputs, _ = os.ReadFile("stack.json") {
+		var outputs []byte
+		for !strings.Contains(string(outputs), stage) {
 			select {
 			case <-ended:
 			case <-running.Done():
 				t.Fatalf("the watch ended by itself, with exit %d", code)
 			}
+			outputs, _ = os.ReadFile("stack.json")
 		}
 	}
 	c.signals <- os.Interrupt

@@ -1,77 +1,97 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
-	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"skiff/internal/awsclient"
 	"skiff/internal/sandbox"
-	"skiff/sync"
 )
 
-// A connection is what a run keeps of the cloud from one connect to the next.
-type connection struct {
-	sandbox *sandbox.Cloud
-
-	config          aws.Config
-	region, profile string
-	usedMFA         atomic.Bool
+// A cloud has the connections that the stacks and the rounds of a run share.
+type cloud struct {
+	mu       sync.Mutex
+	sandbox  *sandbox.Cloud
+	profiles map[string]connection
 }
 
-func (c *connection) close() error {
+// A connection serves every region with one set of credentials, and one set of rate limits for each.
+type connection struct {
+	config        aws.Config
+	defaultRegion string // "" until a stack has needed it
+	usedMFA       bool
+}
+
+func (c *cloud) close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.sandbox == nil {
 		return nil
 	}
 	return c.sandbox.Close()
 }
 
-// connect makes r.cloud.config serve the account and region of s.
-func (r *run) connect(ctx context.Context, s *settings) (err error) {
-	c := &r.cloud
+// connect returns the configuration for the account and region of s. With renew, it reads credentials again.
+func (r *run) connect(ctx context.Context, s *settings, renew bool) (aws.Config, error) {
+	r.cloud.mu.Lock()
+	defer r.cloud.mu.Unlock()
+	known, exists := r.cloud.profiles[s.profile]
+	lacksRegion := s.region == "" && known.defaultRegion == ""
+	mayRenew := renew && !known.usedMFA // credentials from an MFA code renew themselves; new ones would ask again
+	if !exists || lacksRegion || mayRenew {
+		fresh, err := r.dial(ctx, s)
+		if err != nil {
+			return aws.Config{}, err
+		}
+		if exists {
+			fresh.config.APIOptions = known.config.APIOptions // which hold the rate limits
+		}
+		fresh.defaultRegion = known.defaultRegion
+		if s.region == "" {
+			fresh.defaultRegion = fresh.config.Region
+		}
+		known = fresh
+	}
+	if r.cloud.profiles == nil {
+		r.cloud.profiles = map[string]connection{}
+	}
+	r.cloud.profiles[s.profile] = known
+	cfg := known.config.Copy()
+	cfg.Region = cmp.Or(s.region, known.defaultRegion)
+	return cfg, nil
+}
+
+func (r *run) dial(ctx context.Context, s *settings) (connection, error) {
 	// The first settings decide, so that no edit moves a watch out of the sandbox.
 	if r.settings.sandbox {
-		if c.sandbox == nil {
-			if c.sandbox, err = sandbox.Open(filepath.Join(filepath.Dir(s.Template), ".skiff", "sandbox")); err != nil {
-				return err
-			}
-		}
-		c.config = awsclient.Instrument(c.sandbox.Config(s.region), r.events)
-		return nil
+		return r.dialSandbox(s)
 	}
-	// Credentials from an MFA code renew themselves. New ones would ask again.
-	if c.usedMFA.Load() && c.region == s.region && c.profile == s.profile {
-		return nil
-	}
-	c.region, c.profile = s.region, s.profile
-	c.usedMFA.Store(false)
-	c.config, err = awsclient.Load(ctx, awsclient.Options{
+	var usedMFA atomic.Bool // the credentials ask again when they renew themselves
+	cfg, err := awsclient.Load(ctx, awsclient.Options{
 		Region:  s.region,
 		Profile: s.profile,
 		Events:  r.events,
 		MFAToken: func() (string, error) {
-			c.usedMFA.Store(true)
+			usedMFA.Store(true)
 			return r.askMFA(ctx)
 		},
 	})
-	if err != nil {
-		c.usedMFA.Store(false) // the code may have been mistyped
-	}
-	return err
+	return connection{config: cfg, usedMFA: usedMFA.Load()}, err
 }
 
-// executor connects, and returns the executor for the stack of s.
-func (r *run) executor(ctx context.Context, s *settings) (*sync.Executor, error) {
-	_ = s.findTemplate() // a command that needs it has asked already
-	if err := r.connect(ctx, s); err != nil {
-		return nil, err
+func (r *run) dialSandbox(s *settings) (connection, error) {
+	if r.cloud.sandbox == nil {
+		opened, err := sandbox.Open(filepath.Join(s.folder(), ".skiff", "sandbox"))
+		if err != nil {
+			return connection{}, err
+		}
+		opened.OnWarning(func(message string) { r.events.Warnf("%s", message) })
+		r.cloud.sandbox = opened
 	}
-	s.Events = r.events
-	s.Build.Ignore = slices.DeleteFunc([]string{s.trace, s.outputsFile}, func(path string) bool { return path == "" })
-	// A round outlives Ctrl-C, and its question must not.
-	s.Confirm = func(_ context.Context, why string) error { return r.confirm(ctx, s, why) }
-	return sync.New(r.cloud.config, s.Options), nil
+	return connection{config: awsclient.Instrument(r.cloud.sandbox.Config(s.region), r.events)}, nil
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"skiff/internal/archive"
-	"skiff/telemetry"
 )
 
 // writeFile replaces one of the user's files in one step. It keeps a link, the
@@ -27,7 +26,8 @@ func writeFile(path string, data []byte) error {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
+	path, err = filepath.EvalSymlinks(path)
+	if err != nil {
 		return err
 	}
 	if err := archive.WriteFile(path, data); err != nil {
@@ -52,14 +52,4 @@ func writeJSON[T any](path string, v T) error {
 		return err
 	}
 	return writeFile(path, data)
-}
-
-// openTrace returns a sink that streams a timeline to path.
-func openTrace(path string) (sink telemetry.Sink, finish func() error, err error) {
-	file, err := os.Create(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	sink, end := telemetry.Trace(file)
-	return sink, func() error { return errors.Join(end(), file.Close()) }, nil
 }

@@ -2,28 +2,64 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"strings"
-
-	urfave "github.com/urfave/cli/v2"
+	"text/tabwriter"
 )
 
-// Help is given to urfave as a template with no actions. It aligns the tabs.
+// help prints the help of a command, or with no name the overview.
+func (c *console) help(name string) error {
+	switch name {
+	case "", "help":
+		return c.writeAligned(overview())
+	case "completion":
+		return c.writeAligned(completionSummary + ".\n\n" + completionSetup)
+	}
+	cmd, err := findCommand(name)
+	if err != nil {
+		return err
+	}
+	return c.writeAligned(cmd.help())
+}
+
+// writeAligned prints text with its tabs lined up.
+func (c *console) writeAligned(text string) error {
+	w := tabwriter.NewWriter(c.stdout, 1, 8, 2, ' ', 0)
+	if _, err := io.WriteString(w, text); err != nil {
+		return err
+	}
+	return w.Flush()
+}
 
 func overview() string {
 	var b strings.Builder
-	b.WriteString("skiff keeps a SAM or CloudFormation stack in step with the working tree,\nand skips the deploy where pushing code is enough.\n")
-	b.WriteString("\nUsage:\n  skiff COMMAND [flags]\n  skiff --version\n\nCommands:\n")
+	b.WriteString(`skiff keeps a SAM or CloudFormation stack in step with the working tree,
+and skips the deploy where pushing code is enough.
+
+Usage:
+  skiff COMMAND [flags]
+  skiff --version
+
+Commands:
+`)
 	for _, cmd := range commands() {
 		fmt.Fprintf(&b, "  %s\t%s\n", cmd.name, cmd.summary)
 	}
 	fmt.Fprintf(&b, "  completion\t%s\n", completionSummary)
-	b.WriteString("\nExamples:\n  skiff sync --stack-name dev --watch\n  skiff sync --stack-name demo --sandbox\n  skiff sync --help\n")
+	b.WriteString(`
+Examples:
+  skiff sync --stack-name dev --watch
+  skiff sync --stack-name demo --sandbox
+  skiff sync --help
+`)
 	return b.String()
 }
 
 func (c command) help() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s.\n\nUsage:\n  %s\n\nExamples:\n  %s\n", c.summary, c.synopsis(), strings.Join(c.examples, "\n  "))
+	fmt.Fprintf(&b, "%s.\n\n", c.summary)
+	fmt.Fprintf(&b, "Usage:\n  %s\n\n", c.synopsis())
+	fmt.Fprintf(&b, "Examples:\n  %s\n", strings.Join(c.examples, "\n  "))
 	for _, g := range c.options(new(settings)) {
 		fmt.Fprintf(&b, "\n%s:\n", g.title)
 		for _, o := range g.options {
@@ -62,18 +98,4 @@ func (o option) description() string {
 		text += " (default: " + o.initial + ")"
 	}
 	return text
-}
-
-// helpCommand replaces urfave's, which exits 3 for a command that it lacks.
-func helpCommand() *urfave.Command {
-	return &urfave.Command{Name: "help", HideHelp: true, Action: func(ctx *urfave.Context) error {
-		switch name := ctx.Args().First(); {
-		case name == "" || name == "help":
-			return urfave.ShowAppHelp(ctx)
-		case ctx.App.Command(name) == nil:
-			return unknownCommand(ctx.App, name)
-		default:
-			return urfave.ShowCommandHelp(ctx, name)
-		}
-	}}
 }

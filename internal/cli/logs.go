@@ -2,99 +2,218 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
-
 	"skiff/internal/config"
+	"skiff/internal/inventory"
 	"skiff/internal/logs"
-	"skiff/sync"
 	"skiff/telemetry"
 )
+
+type logSettings struct {
+	names, groups  []string
+	filter         string
+	start, end     time.Time
+	tail, liveTail bool
+}
 
 func logsCommand() command {
 	return command{
 		name:    "logs",
-		summary: "Show the functions' CloudWatch logs",
+		summary: "Show the CloudWatch logs of functions, state machines and APIs",
 		examples: []string{
 			"skiff logs --stack-name dev --tail",
-			"skiff logs --stack-name dev --name Orders/Api --start-time 2h",
+			"skiff logs --stack-name dev --name Orders/Api --start-time 2h --end-time 1h --filter ERROR",
 		},
-		tables: []string{"logs", "sync", config.Deploy},
+		stackOptional: true,
+		tables:        []string{"logs", "sync", config.Deploy},
 		options: func(s *settings) []group {
-			return []group{s.stackOptions(), {"Logs", []option{
-				{name: "name", aliases: []string{"n"}, value: texts(&s.logNames, "PATH"), usage: "only this function, as Id or Child/Id"},
-				{name: "tail", aliases: []string{"t"}, value: onOff(&s.tail), usage: "keep showing new lines, until Ctrl-C"},
-				{name: "start-time", aliases: []string{"s"}, initial: "10m", value: duration(&s.logAge), usage: "how long ago to start"},
-			}}, s.streamOptions(), s.projectOptions()}
+			return []group{s.stackOptions(), s.appOptions(), s.logOptions(), s.streamOptions(), s.projectOptions()}
 		},
 		run: runLogs,
 	}
 }
 
+func (s *settings) logOptions() group {
+	l := &s.logs
+	return group{"Logs", []option{
+		{
+			name:    "name",
+			aliases: []string{"n"},
+			value:   texts(&l.names, "PATH"),
+			usage:   "only this resource, as Id or Child/Id",
+		},
+		{name: "cw-log-group", value: texts(&l.groups, "NAME"), usage: "also this log group"},
+		{name: "filter", value: text(&l.filter, "PATTERN"), usage: "only entries that match a CloudWatch filter pattern"},
+		{
+			name:    "start-time",
+			aliases: []string{"s"},
+			initial: "10m",
+			value:   moment(&l.start),
+			usage:   `when to start: 2h, "5mins ago", yesterday, or a date and time in UTC`,
+		},
+		{name: "end-time", aliases: []string{"e"}, value: moment(&l.end), usage: "when to end"},
+		{name: "tail", aliases: []string{"t"}, value: onOff(&l.tail), usage: "keep showing new lines, until Ctrl-C"},
+		s.liveTailOption(),
+	}}
+}
+
+func (s *settings) liveTailOption() option {
+	return option{
+		name:  "live-tail",
+		value: onOff(&s.logs.liveTail),
+		usage: "follow up to 10 log groups with Live Tail, which AWS bills by the minute",
+	}
+}
+
+func moment(field *time.Time) value {
+	return store(field, single, "TIME", func(v config.Value) (time.Time, error) {
+		text, _ := v.Text()
+		at, err := logs.ParseTime(text, time.Now())
+		if err != nil {
+			return at, v.Errorf("%v", err)
+		}
+		return at, nil
+	})
+}
+
 func runLogs(ctx context.Context, r *run) (result telemetry.Result, err error) {
 	s := r.settings
-	executor, err := r.executor(ctx, s)
+	l := s.logs
+	askedLive := l.liveTail && r.line.has("live_tail")
+	follow := l.tail || askedLive
+	switch {
+	case l.end.IsZero():
+	case follow:
+		r.events.Warnf("--end-time is ignored, since a tail has no end")
+	case l.end.Before(l.start):
+		return result, usagef("--end-time is before --start-time, which is %s; move one", l.start.Format(time.RFC3339))
+	}
+	if s.StackName == "" && s.app == "" && len(l.names)+len(l.groups) == 0 {
+		return result, s.errNoStackName()
+	}
+	a, err := r.connectStacks(ctx)
 	if err != nil {
 		return result, err
 	}
-	groups, err := executor.LogGroups(ctx)
-	if err != nil {
+	r.tellLeft(a.leftOut())
+	groups, err := a.logGroups(ctx)
+	switch {
+	case len(groups) > 0 && err != nil:
+		r.events.Warnf("some logs cannot be found: %v", err)
+	case err != nil:
 		return result, err
+	case len(groups) == 0 && len(l.names) > 0:
+		return result, fmt.Errorf("%s sends no logs to CloudWatch; turn its logging on in the template", l.names[0])
+	case len(groups) == 0:
+		return result, fmt.Errorf("%s has no functions, and nothing else that logs", s.subject())
 	}
-	if len(groups) == 0 {
-		return result, fmt.Errorf("stack %s has no functions, and so no logs", s.StackName)
+	return result, r.showLogs(ctx, a, groups, follow)
+}
+
+// A place is an account and a region. Its logs are read together, since they share one quota.
+type place struct{ profile, region string }
+
+func (m *member) place() place { return place{m.settings.profile, m.cfg.Region} }
+
+// byStack returns a stream for events about key/Path, which passes them on as those of that stack.
+func (r *run) byStack(split func(string) (key, path string)) *telemetry.Stream {
+	return telemetry.NewStream(func(e telemetry.Event) {
+		e.Stack, e.Resource = split(e.Resource)
+		r.events.Emit(e)
+	})
+}
+
+// showLogs reads or follows groups, in every place at once.
+func (r *run) showLogs(ctx context.Context, a *application, groups []inventory.LogGroup, follow bool) error {
+	l := r.settings.logs
+	byPlace := map[place][]inventory.LogGroup{}
+	for _, group := range groups {
+		p := a.owner(group.Path).place()
+		byPlace[p] = append(byPlace[p], group)
 	}
-	paths := slices.Sorted(maps.Keys(groups))
-	for _, name := range s.logNames {
-		if !slices.Contains(paths, name) {
-			return result, fmt.Errorf("--name: stack %s has no function %s%s; it has %s", s.StackName, name, suggest(name, paths), strings.Join(paths, ", "))
+	places := slices.Collect(maps.Values(byPlace))
+	errs := make([]error, len(places))
+	var reads sync.WaitGroup
+	for i, groups := range places {
+		client := logs.NewClient(a.owner(groups[0].Path).cfg)
+		options := logs.Options{
+			Client:   func() logs.Client { return client },
+			Groups:   func() []inventory.LogGroup { return groups },
+			Since:    l.start,
+			Filter:   l.filter,
+			LiveTail: l.liveTail,
+			Events:   r.byStack(a.Split),
+		}
+		if follow {
+			reads.Go(func() { logs.Follow(ctx, options) })
+			continue
+		}
+		options.Until = l.end
+		reads.Go(func() { errs[i] = logs.Read(ctx, options) })
+	}
+	reads.Wait()
+	return errors.Join(errs...)
+}
+
+// logGroups returns the groups that the flags ask for. With an error it may still have found some.
+func (a *application) logGroups(ctx context.Context) ([]inventory.LogGroup, error) {
+	loggers, listErr := a.loggers(ctx)
+	if listErr != nil && len(loggers) == 0 {
+		return nil, listErr
+	}
+	byOwner := map[*member][]inventory.Resource{}
+	for _, logger := range loggers {
+		m := a.owner(logger.Path)
+		byOwner[m] = append(byOwner[m], logger)
+	}
+	groups, err := gather(a.all(), func(m *member) ([]inventory.LogGroup, error) {
+		return inventory.LogGroups(ctx, m.cfg, byOwner[m])
+	})
+	for _, name := range a.settings.logs.groups {
+		groups = append(groups, inventory.LogGroup{Name: name, Path: name})
+	}
+	return groups, errors.Join(listErr, err)
+}
+
+// loggers returns the resources whose logs are wanted. With no stack, a name is a function's.
+func (a *application) loggers(ctx context.Context) (named []inventory.Resource, err error) {
+	s := a.settings
+	if s.StackName == "" && s.app == "" {
+		for _, name := range s.logs.names {
+			named = append(named, inventory.Outside(inventory.Function, name))
+		}
+		return named, nil
+	}
+	read := func(m *member) ([]inventory.Resource, error) { return m.resources(ctx) }
+	if len(s.logs.names) == 0 {
+		return gather(a.selected(), read)
+	}
+	var owners []*member
+	for _, name := range s.logs.names {
+		m, _, err := a.resolve(name)
+		if err != nil {
+			return nil, about("--name", err)
+		}
+		if !slices.Contains(owners, m) {
+			owners = append(owners, m)
 		}
 	}
-	maps.DeleteFunc(groups, func(path, _ string) bool { return len(s.logNames) > 0 && !slices.Contains(s.logNames, path) })
-	client := cloudwatchlogs.NewFromConfig(r.cloud.config)
-	return result, logs.Stream(ctx, client, func() map[string]string { return groups }, time.Now().Add(-s.logAge), s.tail, r.events)
-}
-
-// A logFollower streams logs beside a watch, whose functions and credentials change.
-type logFollower struct {
-	events *telemetry.Stream
-	source atomic.Pointer[logSource]
-	stale  atomic.Bool // the functions may have changed
-}
-
-type logSource struct {
-	executor *sync.Executor
-	client   *cloudwatchlogs.Client
-}
-
-func (f *logFollower) use(executor *sync.Executor, cfg aws.Config) {
-	f.source.Store(&logSource{executor, cloudwatchlogs.NewFromConfig(cfg)})
-	f.stale.Store(true)
-}
-
-// FilterLogEvents calls the newest client.
-func (f *logFollower) FilterLogEvents(ctx context.Context, in *cloudwatchlogs.FilterLogEventsInput, opts ...func(*cloudwatchlogs.Options)) (*cloudwatchlogs.FilterLogEventsOutput, error) {
-	return f.source.Load().client.FilterLogEvents(ctx, in, opts...)
-}
-
-func (f *logFollower) stream(ctx context.Context) error {
-	var groups map[string]string
-	return logs.Stream(ctx, f, func() map[string]string {
-		if !f.stale.Swap(false) {
-			return groups
+	all, err := gather(owners, read)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range s.logs.names {
+		resource, err := inventory.Find(inventory.Loggers(all), a.Logical(name), "function, state machine or API")
+		if err != nil {
+			return nil, about("--name", err)
 		}
-		if found, err := f.source.Load().executor.LogGroups(ctx); err == nil {
-			groups = found
-		} else if ctx.Err() == nil {
-			f.events.Noticef("Logs will follow the next deploy: %v", err)
-		}
-		return groups
-	}, time.Now(), true, f.events)
+		named = append(named, resource)
+	}
+	return named, nil
 }

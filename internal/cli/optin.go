@@ -34,7 +34,8 @@ func (r *run) confirmDevelopment(ctx context.Context, s *settings) error {
 	if slices.Contains(list.stacks, id) {
 		return nil
 	}
-	question := fmt.Sprintf("Sync changes code behind CloudFormation's back, which suits development only.\nIs %s a development stack?", s.StackName)
+	const risk = "Sync changes code behind CloudFormation's back, which suits development only."
+	question := fmt.Sprintf("%s\nIs %s a development stack?", risk, s.StackName)
 	if err := r.agree(ctx, id, question, true); err != nil {
 		return err
 	}
@@ -78,12 +79,14 @@ func readOptIns() (optIns, error) {
 	return list, about(list.path, err)
 }
 
-func (o optIns) add(id string) (err error) {
+func (o optIns) add(id string) error {
 	if o.fields == nil {
 		o.fields = map[string]json.RawMessage{}
 	}
-	if o.fields[optInKey], err = json.Marshal(append(o.stacks, id)); err != nil {
+	stacks, err := json.Marshal(append(o.stacks, id))
+	if err != nil {
 		return err
 	}
+	o.fields[optInKey] = stacks
 	return writeJSON(o.path, o.fields)
 }

@@ -124,7 +124,8 @@ func set(field *[]string, placeholder string) value {
 func choice(field *string, choices ...string) value {
 	return store(field, single, strings.Join(choices, "|"), func(v config.Value) (string, error) {
 		text, err := v.Text()
-		if text = strings.ToLower(text); err != nil || !slices.Contains(choices, text) {
+		text = strings.ToLower(text)
+		if err != nil || !slices.Contains(choices, text) {
 			return "", v.Errorf("want %s", strings.Join(choices, " or "))
 		}
 		return text, nil

@@ -1,79 +1,82 @@
 package cli
 
 import (
-	"errors"
 	"flag"
 	"fmt"
+	"io"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-	urfave "github.com/urfave/cli/v2"
-
 	"skiff/internal/config"
+	"skiff/internal/suggest"
 )
 
-// A commandLine collects what was typed after a command's name. It is the
-// command's one urfave.Flag, and stands for all of its options.
+// A commandLine collects what was typed after a command's name.
 type commandLine struct {
-	command  command
-	given    config.Table
-	argument string
+	command   command
+	given     config.Table
+	argument  string
+	wantsHelp bool
+	within    *settings // the app's, if the line is read for one of its stacks
 
-	set  *flag.FlagSet
 	more func(word string) // continues the last flag, if that takes words
 }
 
-func (c *console) bind(cmd command) *urfave.Command {
-	line := &commandLine{command: cmd, given: config.Table{}}
-	return &urfave.Command{
-		Name:               cmd.name,
-		Flags:              []urfave.Flag{line},
-		HideHelpCommand:    true,
-		CustomHelpTemplate: cmd.help(),
-		OnUsageError:       func(_ *urfave.Context, err error, _ bool) error { return line.explain(err) },
-		Action: func(ctx *urfave.Context) error {
-			if err := line.finish(); err != nil {
-				return line.explain(err)
-			}
-			if ctx.Bool("help") || ctx.Bool("h") {
-				return urfave.ShowSubcommandHelp(ctx)
-			}
-			return c.execute(ctx.Context, line)
-		},
-	}
+func newFlagSet() *flag.FlagSet {
+	set := flag.NewFlagSet("", flag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	return set
 }
 
-func (*commandLine) String() string  { return "" }
-func (*commandLine) Names() []string { return []string{"options"} }
-func (*commandLine) IsSet() bool     { return false }
+// switchOf defines a flag that takes no value, under each of its names.
+func switchOf(set *flag.FlagSet, names ...string) *bool {
+	on := new(bool)
+	for _, name := range names {
+		set.BoolVar(on, name, false, "")
+	}
+	return on
+}
 
-// Apply defines every spelling of every option.
-func (l *commandLine) Apply(set *flag.FlagSet) error {
-	l.set = set
-	for _, o := range l.command.allOptions(new(settings)) {
+func (c command) parse(args []string) (*commandLine, error) {
+	l := &commandLine{command: c, given: config.Table{}}
+	set := newFlagSet()
+	wantsHelp := switchOf(set, "help", "h")
+	for _, o := range c.allOptions(new(settings)) {
+		define := set.Func
+		if o.value.shape == bare || o.value.shape == toggle {
+			define = set.BoolFunc
+		}
 		for _, spelling := range o.flags() {
-			define := set.Func
-			if o.value.shape == bare || o.value.shape == toggle {
-				define = set.BoolFunc
-			}
 			define(strings.TrimLeft(spelling, "-"), "", func(text string) error { return l.take(o, spelling, text) })
 		}
 	}
-	return nil
+	// Go's flag package stops at the first word that is no flag, where SAM takes it as one more value.
+	for {
+		if err := parseFlags(set, args, c.flags()); err != nil || set.NArg() == 0 {
+			l.wantsHelp = *wantsHelp
+			return l, err
+		}
+		if err := l.takeWord(set.Arg(0)); err != nil {
+			return l, err
+		}
+		args = set.Args()[1:]
+	}
 }
 
 func (l *commandLine) take(o option, spelling, text string) error {
-	key, origin := o.key(), "--"+o.name
+	key := o.key()
+	origin := "--" + o.name
 	add := func(word string) { l.given[key] = l.given[key].Append(origin, word) }
 	l.more = nil
 	switch o.value.shape {
 	case bare, toggle:
 		on, err := strconv.ParseBool(text)
 		if err != nil {
-			return errors.New("want true or false")
+			return err
 		}
-		l.given[key] = config.Bool(origin, on != (spelling == "--no-"+o.name))
+		negated := spelling == "--no-"+o.name
+		l.given[key] = config.Bool(origin, on != negated)
 	case single:
 		l.given[key] = config.Text(origin, text)
 	case repeated:
@@ -85,24 +88,14 @@ func (l *commandLine) take(o option, spelling, text string) error {
 	return nil
 }
 
-// finish parses the rest of the line: Go's flag package stops at the first
-// word that is no flag, where SAM takes it as one more value.
-func (l *commandLine) finish() error {
-	for l.set.NArg() > 0 {
-		switch word := l.set.Arg(0); {
-		case l.more != nil:
-			l.more(word)
-		case l.command.argument != "" && l.argument == "":
-			l.argument = word
-		default:
-			if key, _, ok := strings.Cut(word, "="); ok {
-				word = key + "=…" // the rest may be a secret
-			}
-			return fmt.Errorf("%q follows no flag that takes it", word)
-		}
-		if err := l.set.Parse(l.set.Args()[1:]); err != nil {
-			return err
-		}
+func (l *commandLine) takeWord(word string) error {
+	switch {
+	case l.more != nil:
+		l.more(word)
+	case l.command.argument != "" && l.argument == "" && !strings.Contains(word, "="):
+		l.argument = word
+	default:
+		return fmt.Errorf("%q follows no flag that takes it", withoutValue(word))
 	}
 	return nil
 }
@@ -112,10 +105,6 @@ func (l *commandLine) has(key string) bool {
 	return ok
 }
 
-func (l *commandLine) explain(err error) error {
-	return usagef(`%w; see "skiff %s --help"`, flagError(err, l.command.flags()), l.command.name)
-}
-
 func (c command) flags() (flags []string) {
 	for _, o := range c.allOptions(new(settings)) {
 		flags = append(flags, o.flags()...)
@@ -123,28 +112,34 @@ func (c command) flags() (flags []string) {
 	return append(flags, "--help")
 }
 
-// flagError rewords the flag package's errors, which give every flag one dash.
-func flagError(err error, known []string) error {
-	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
-		return fmt.Errorf("there is no flag %s%s", dashed(name), suggest(dashed(name), known))
+// parseFlags is set.Parse with errors that quote a flag as it was typed, and not always with one dash.
+func parseFlags(set *flag.FlagSet, args, known []string) error {
+	err := set.Parse(args)
+	if err == nil {
+		return nil
 	}
-	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
-		return fmt.Errorf("%s needs a value", dashed(name))
+	if word, ok := strings.CutPrefix(err.Error(), "bad flag syntax: "); ok {
+		return fmt.Errorf("%q is not written as a flag is", withoutValue(word))
 	}
-	return err
+	typed, _, _ := strings.Cut(args[len(args)-set.NArg()-1], "=")
+	name := strings.TrimLeft(typed, "-")
+	switch {
+	case strings.HasPrefix(err.Error(), "flag needs an argument"):
+		return fmt.Errorf("%s needs a value", typed)
+	case set.Lookup(name) != nil: // only a switch refuses a value
+		return fmt.Errorf("%s: want true or false", typed)
+	}
+	hint := suggest.Hint(dashed(name), known)
+	if short := typed[:2]; hint == "" && slices.Contains(known, short) {
+		hint = fmt.Sprintf(" (put a space after %s)", short)
+	}
+	return fmt.Errorf("there is no flag %s%s", typed, hint)
 }
 
-// suggest returns a question that offers the nearest of known, or "" if none is near.
-func suggest(typed string, known []string) string {
-	question, least := "", min(3, len(strings.TrimLeft(typed, "-"))-1)
-	for _, name := range known {
-		distance := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name))
-		if len(typed) > 4 && strings.HasPrefix(name, typed) {
-			distance = min(distance, 2)
-		}
-		if distance < least {
-			question, least = " (did you mean "+name+"?)", distance
-		}
+// withoutValue returns a misplaced word for an error to quote. What follows "=" may be a secret.
+func withoutValue(word string) string {
+	if key, _, ok := strings.Cut(word, "="); ok {
+		return key + "=…"
 	}
-	return question
+	return word
 }

@@ -56,8 +56,10 @@ func commandReference() string {
 	var b strings.Builder
 	_, users := sharedGroups()
 	for _, cmd := range commands() {
-		fmt.Fprintf(&b, "### %s\n\n%s.\n\n```sh\n%s\n```\n\n", cmd.synopsis(), cmd.summary, strings.Join(cmd.examples, "\n"))
-		tables := append(slices.DeleteFunc(slices.Clone(cmd.tables), func(name string) bool { return name == config.Deploy }), "global")
+		examples := strings.Join(cmd.examples, "\n")
+		fmt.Fprintf(&b, "### %s\n\n%s.\n\n```sh\n%s\n```\n\n", cmd.synopsis(), cmd.summary, examples)
+		tables := slices.DeleteFunc(slices.Clone(cmd.tables), func(name string) bool { return name == config.Deploy })
+		tables = append(tables, "global")
 		if slices.Contains(cmd.tables, config.Deploy) {
 			tables = append(tables, config.Deploy)
 		}
@@ -67,7 +69,8 @@ func commandReference() string {
 			if len(users[g.title]) == 1 {
 				own = append(own, g.options...)
 			} else {
-				links = append(links, fmt.Sprintf("[%s](#%s)", g.title, strings.ReplaceAll(strings.ToLower(g.title), " ", "-")))
+				anchor := strings.ReplaceAll(strings.ToLower(g.title), " ", "-")
+				links = append(links, fmt.Sprintf("[%s](#%s)", g.title, anchor))
 			}
 		}
 		fmt.Fprintf(&b, "Tables of samconfig, first wins: `%s`.\n\n", strings.Join(tables, "`, `"))
@@ -83,7 +86,8 @@ func groupReference() string {
 	var b strings.Builder
 	groups, users := sharedGroups()
 	for _, g := range groups {
-		fmt.Fprintf(&b, "### %s\n\nFor `%s`.\n\n%s", g.title, strings.Join(users[g.title], "`, `"), optionTable(g.options))
+		names := strings.Join(users[g.title], "`, `")
+		fmt.Fprintf(&b, "### %s\n\nFor `%s`.\n\n%s", g.title, names, optionTable(g.options))
 	}
 	return strings.TrimSpace(b.String())
 }

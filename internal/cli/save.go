@@ -13,7 +13,8 @@ import (
 
 // save writes what was typed to samconfig, apart from secrets.
 func (r *run) save() error {
-	s, line := r.settings, r.line
+	s := r.settings
+	line := r.line
 	saved := config.Table{}
 	for _, o := range line.command.allOptions(new(settings)) {
 		if line.has(o.key()) && !o.once {

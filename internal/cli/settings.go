@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"skiff/internal/config"
-	"skiff/internal/export"
+	"skiff/internal/suggest"
+	"skiff/internal/workspace"
 	"skiff/sync"
 )
 
@@ -22,14 +22,23 @@ const (
 	buildModeVariable = "SAM_BUILD_MODE"
 )
 
+const templateVariable = "SAM_TEMPLATE_FILE"
+
 // settings are what flags, variables and samconfig come to. A command's
 // options fill some of the fields, and the others stay zero.
 type settings struct {
 	sync.Options
 	watch sync.WatchOptions
-	build export.BuildOptions
-	pack  export.PackageOptions
+	build workspace.ExportOptions
 
+	cacheDir string
+	useJSON  bool
+
+	app        string
+	only       []string
+	cdkContext map[string]string
+
+	values                config.Table // in force
 	file                  *config.File
 	configFile, configEnv string
 	saveParams            bool
@@ -37,6 +46,7 @@ type settings struct {
 
 	region, profile string
 	sandbox         bool
+	hotswapGiven    bool
 	yes, noPrompts  bool
 
 	quiet, debug bool
@@ -46,14 +56,15 @@ type settings struct {
 	outputsFile  string
 	templateOut  string
 
-	watching, poll, logs     bool
+	watching, poll, withLogs bool
 	dryRun, detailedExitCode bool
+	changeSet                bool
 
-	uncached, resolveRepos bool
+	uncached, lint bool
 
-	tail     bool
-	logNames []string
-	logAge   time.Duration
+	deploy deploySettings
+	logs   logSettings
+	invoke invokeSettings
 }
 
 // load reads the settings afresh. With an error it still returns those that
@@ -61,7 +72,8 @@ type settings struct {
 func (l *commandLine) load() (*settings, error) {
 	s := new(settings)
 	options := l.command.allOptions(s)
-	given, defaults := config.Table{}, config.Table{}
+	given := config.Table{}
+	defaults := config.Table{}
 	for _, o := range options {
 		if o.initial != "" {
 			defaults[o.key()] = config.Text("the default", o.initial)
@@ -75,14 +87,25 @@ func (l *commandLine) load() (*settings, error) {
 	// Those for one run come first, since they say which samconfig to read.
 	once := slices.DeleteFunc(slices.Clone(options), func(o option) bool { return !o.once })
 	rest := slices.DeleteFunc(options, func(o option) bool { return o.once })
-	if err := cmp.Or(apply(once, defaults), apply(once, given), l.openConfig(s, rest)); err != nil {
+	defaultErr := apply(once, defaults)
+	givenErr := apply(once, given)
+	configErr := l.openConfig(s, rest)
+	if err := cmp.Or(defaultErr, givenErr, configErr); err != nil {
 		return s, err
 	}
+	if l.command.defaults != nil {
+		maps.Copy(defaults, l.command.defaults(s.file))
+	}
+	maps.Copy(defaults, l.inherited(s))
 	values, byDeploy := s.file.Resolve(given, defaults, l.command.tables...)
 	if err := apply(rest, values); err != nil {
 		return s, err
 	}
+	s.values = values
 	s.MaybeProduction = byDeploy
+	if s.deploy.onFailure != "" && !l.has("disable_rollback") {
+		s.DisableRollback = s.deploy.onFailure == "do_nothing"
+	}
 	s.Build.Debug = os.Getenv(buildModeVariable) == "debug"
 	return s, l.check(s, rest)
 }
@@ -101,14 +124,42 @@ func apply(options []option, values config.Table) error {
 	return first
 }
 
-func (l *commandLine) openConfig(s *settings, options []option) (err error) {
+// configCandidates returns the paths where samconfig is looked for, in order.
+func (l *commandLine) configCandidates(name string) []string {
 	typed, _ := l.given["template_file"].Text()
-	s.watch.Settings = config.Candidates(filepath.Dir(typed), s.configFile)
-	if s.file, err = config.Open(s.watch.Settings, s.configEnv); err != nil {
+	first := filepath.Dir(typed)
+	second := first
+	appFile, _ := l.given["app"].Text()
+	switch {
+	case l.within != nil && name == "": // a stack's own is beside its template
+	case appFile != "":
+		first = filepath.Dir(appFile)
+		second = "."
+	case typed == "":
+		second = filepath.Dir(os.Getenv(templateVariable))
+	case name != "": // a file that was asked for must not go unread
+		second = "."
+	}
+	paths := config.Candidates(first, name)
+	if second != first && !filepath.IsAbs(name) {
+		paths = append(paths, config.Candidates(second, name)...)
+	}
+	return paths
+}
+
+func (l *commandLine) openConfig(s *settings, options []option) (err error) {
+	s.watch.Settings = l.configCandidates(s.configFile)
+	if l.within != nil && s.configFile == "" {
+		s.watch.Settings = append(s.watch.Settings, l.within.file.Path)
+	}
+	s.file, err = config.Open(s.watch.Settings, s.configEnv)
+	if err != nil {
 		return err
 	}
-	if named := len(s.watch.Settings) == 1; named && !s.file.Exists() && !s.saveParams {
-		return fmt.Errorf("--config-file: there is no %s; a relative path starts at the folder of --template-file", s.file.Path)
+	named := len(config.Candidates(".", s.configFile)) == 1
+	if named && !s.file.Exists() && !s.saveParams {
+		return fmt.Errorf("--config-file: there is no %s; a relative path starts at the folder of --template-file",
+			s.file.Path)
 	}
 	var keys []string
 	for _, o := range options {
@@ -118,7 +169,10 @@ func (l *commandLine) openConfig(s *settings, options []option) (err error) {
 		if slices.Contains(keys, key) {
 			return ""
 		}
-		return fmt.Sprintf("skiff %s reads no such key%s", l.command.name, suggest(key, keys))
+		if flag := "--" + strings.ReplaceAll(key, "_", "-"); slices.Contains(l.command.flags(), flag) {
+			return "only the flag " + flag + " counts"
+		}
+		return fmt.Sprintf("skiff %s reads no such key%s", l.command.name, suggest.Hint(key, keys))
 	})
 	return nil
 }
@@ -126,18 +180,27 @@ func (l *commandLine) openConfig(s *settings, options []option) (err error) {
 // check refuses settings that are missing, or that would be ignored together.
 func (l *commandLine) check(s *settings, options []option) error {
 	needsStack := slices.ContainsFunc(options, func(o option) bool { return o.name == "stack-name" })
+	setsUpContainer := l.has("build_image") || l.has("container_env_var_file") || l.has("container_env_var")
 	switch {
-	case needsStack && s.StackName == "":
-		return usagef("no stack is named; pass --stack-name, or set stack_name under %s.global.parameters in %s%s",
-			s.configEnv, s.file.Path, strings.Join(append([]string{""}, s.warnings...), "\n"))
+	case s.deploy.guided:
+		return usagef("--guided is not supported; pass --stack-name and the rest, and keep them with --save-params")
+	case needsStack && s.StackName == "" && s.app == "" && !l.command.stackOptional:
+		return s.errNoStackName()
 	case len(s.Filter.Resources)+len(s.Filter.Types) > 0 && !s.Filter.CodeOnly:
 		return usagef("--resource-id and --resource narrow only a code sync; add --code")
 	case s.Build.UseContainer && s.Build.InSource:
 		return usagef("--use-container and --build-in-source exclude each other; drop one")
-	case !s.Build.UseContainer && (l.has("build_image") || l.has("container_env_var_file") || l.has("container_env_var")):
+	case l.has("on_failure") && l.has("disable_rollback"):
+		return usagef("--on-failure and --disable-rollback exclude each other; drop one")
+	case !s.Build.UseContainer && setsUpContainer:
 		return usagef("a build image and its variables need --use-container")
 	}
-	return nil
+	return l.checkApp(s)
+}
+
+func (s *settings) errNoStackName() error {
+	return usagef("no stack is named; pass --stack-name, or set stack_name under %s.global.parameters in %s%s",
+		s.configEnv, s.file.Path, strings.Join(append([]string{""}, s.warnings...), "\n"))
 }
 
 // findTemplate settles on a template, and reports if it is not there. Some
@@ -149,10 +212,23 @@ func (s *settings) findTemplate() error {
 		}
 		return nil
 	}
-	for _, s.Template = range []string{"template.yaml", "template.yml", "template.json"} {
+	for _, name := range []string{"template.yaml", "template.yml", "template.json"} {
+		s.Template = name
 		if _, err := os.Stat(s.Template); err == nil {
 			return nil
 		}
 	}
-	return errors.New("this folder has no template.yaml, template.yml or template.json; name the template with --template-file")
+	return errors.New("this folder has no template.yaml, template.yml or template.json; " +
+		"name the template with --template-file")
+}
+
+// folder returns the one that holds the app or the template.
+func (s *settings) folder() string { return filepath.Dir(filepath.Clean(cmp.Or(s.app, s.Template))) }
+
+// subject names the app or the stack, for a message.
+func (s *settings) subject() string { return cmp.Or(s.app, "stack "+s.StackName) }
+
+// ownFiles returns those that skiff writes, which are no input of a build.
+func (s *settings) ownFiles() []string {
+	return slices.DeleteFunc([]string{s.trace, s.outputsFile, s.templateOut}, func(path string) bool { return path == "" })
 }

@@ -5,16 +5,22 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
+	"skiff/internal/config"
 	"skiff/sync"
 )
 
 func settingsOf(t *testing.T, cmd command, args ...string) (s *settings, u *user) {
 	t.Helper()
 	u = newUser("")
-	if code := u.with(t, cmd, args, func(_ context.Context, r *run) error { s = r.settings; return nil }); code != exitOK {
+	code := u.with(t, cmd, args, func(_ context.Context, r *run) error {
+		s = r.settings
+		return nil
+	})
+	if code != exitOK {
 		t.Fatalf("exit %d: %s", code, &u.err)
 	}
 	return s, u
@@ -36,32 +42,53 @@ func TestDefaults(t *testing.T) {
 // Every flag reaches the executor, and does so again from where --save-params put it.
 func TestFlagsAndTheirSavedForms(t *testing.T) {
 	want := sync.Options{
-		Template: "t.yaml", StackName: "app", RoleARN: "role", Express: true, Concurrency: 3, LockTimeout: 90 * time.Second,
+		Template:         "t.yaml",
+		StackName:        "app",
+		RoleARN:          "role",
+		Express:          true,
+		Concurrency:      3,
+		LockTimeout:      90 * time.Second,
 		Parameters:       map[string]string{"Stage": "a b"},
 		Tags:             map[string]string{"team": "north west", "cost": "7"},
 		NotificationARNs: []string{},
 		Capabilities:     []string{"A", "B"},
 		Storage: sync.Storage{
-			Bucket: "bucket", Prefix: "012", KMSKeyID: "key", Metadata: map[string]string{"k": "v"},
+			Bucket:            "bucket",
+			Prefix:            "012",
+			KMSKeyID:          "key",
+			Metadata:          map[string]string{"k": "v"},
 			ImageRepositories: map[string]string{"": "all", "Fn": "one"},
 		},
 		Build: sync.BuildOptions{
-			BaseDir: "base", NoCache: true, UseContainer: true, Images: map[string]string{"": "all", "Fn": "one"},
+			BaseDir:      "base",
+			NoCache:      true,
+			UseContainer: true,
+			Images:       map[string]string{"": "all", "Fn": "one"},
 			ContainerEnv: map[string]map[string]string{"Fn": {"A": "1"}},
 		},
 		Policy: sync.Policy{AutoSyncDays: 1, AlwaysDeploy: true, Hotswap: true},
-		Filter: sync.Filter{CodeOnly: true, Resources: []string{"A", "Child/B"}, Types: []string{"AWS::Lambda::Function"}, Stacks: []string{"Child"}},
+		Filter: sync.Filter{
+			CodeOnly:  true,
+			Resources: []string{"A", "Child/B"},
+			Types:     []string{"AWS::Lambda::Function"},
+			Stacks:    []string{"Child"},
+		},
+	}
+	flags := []string{
+		"--save-params", "--yes", "--template", "t.yaml", "--stack-name=app", "--region", "eu-west-1",
+		"--role-arn", "role", "--express", "--concurrency", "3", "--lock-timeout", "90",
+		"--parameter-overrides", "Stage=first", `Stage="a b"`,
+		"--tags", "team=north west", "cost=7", "--notification-arns", "", "--capabilities", "A", "B",
+		"--s3-bucket", "bucket", "--s3-prefix", "012", "--kms-key-id", "key", "--metadata", "k=v",
+		"--image-repository", "all", "--image-repositories", "Fn=one",
+		"-s", "base", "--no-cache", "-u", "-bi", "all", "-bi", "Fn=one", "-ef", "env.json", "--no-dependency-layer",
+		"--max-flows", "0", "--auto-sync-days", "1", "--no-skip-deploy-sync", "--no-hotswap", "--hotswap",
+		"--code", "--resource-id", "A", "--resource-id", "Child/B", "--resource", "AWS::Lambda::Function",
+		"--stack-filter", "Child", "--watch-exclude", "Fn=a", "--watch-exclude", "Fn=b", "--no-beta-features",
 	}
 	for _, file := range []string{"samconfig.toml", "other.yaml"} {
 		inProject(t, files{"t.yaml": queueTemplate, "env.json": `{"Fn": {"A": 1}}`})
-		typed, _ := settingsOf(t, syncCommand(), "--config-file", file, "--save-params", "--yes",
-			"--template", "t.yaml", "--stack-name=app", "--role-arn", "role", "--express", "--concurrency", "3", "--lock-timeout", "90",
-			"--parameter-overrides", "Stage=first", `Stage="a b"`, "--tags", "team=north west", "cost=7", "--notification-arns", "",
-			"--capabilities", "A", "B", "--s3-bucket", "bucket", "--s3-prefix", "012", "--kms-key-id", "key", "--metadata", "k=v",
-			"--image-repository", "all", "--image-repositories", "Fn=one", "-s", "base", "--no-cache", "-u", "-bi", "all", "-bi", "Fn=one",
-			"-ef", "env.json", "--no-dependency-layer", "--max-flows", "0", "--auto-sync-days", "1", "--no-skip-deploy-sync",
-			"--no-hotswap", "--hotswap", "--code", "--resource-id", "A", "--resource-id", "Child/B", "--resource", "AWS::Lambda::Function",
-			"--stack-filter", "Child", "--watch-exclude", "Fn=a", "--watch-exclude", "Fn=b", "--no-beta-features", "--region", "eu-west-1")
+		typed, _ := settingsOf(t, syncCommand(), append([]string{"--config-file", file}, flags...)...)
 		saved, u := settingsOf(t, syncCommand(), "--config-file", file)
 		for _, s := range []*settings{typed, saved} {
 			wantEqual(t, want, s.Options)
@@ -88,8 +115,12 @@ parameter_overrides = ['Stage="dev"']
 stack_name = 'app'
 template_file = 'template.yaml'
 `, contents(t, "app/samconfig.toml"))
-	if info, err := os.Stat("app/samconfig.toml"); err != nil || info.Mode() != 0o600 && runtime.GOOS != "windows" {
-		t.Errorf("the file lost its mode: %v, %v", info, err)
+	info, err := os.Stat("app/samconfig.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if runtime.GOOS != "windows" {
+		wantEqual(t, 0o600, info.Mode())
 	}
 }
 
@@ -113,7 +144,8 @@ resolve_image_repos = true
 	wantEqual(t, "variable.yaml", filepath.Base(s.Template))
 	wantEqual(t, []bool{true, true, false}, []bool{s.debug, s.MaybeProduction, s.yes})
 	wantEqual(t, []string{"CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND", "CAPABILITY_IAM"}, s.Capabilities)
-	wantEqual(t, []string{"samconfig.toml", "samconfig.yaml", "samconfig.yml", "p.yaml"}, s.watch.Settings)
+	watched := slices.Concat(config.Candidates(".", ""), config.Candidates("elsewhere", ""), []string{"p.yaml"})
+	wantEqual(t, watched, s.watch.Settings)
 	wantText(t, &u.err, "samconfig.toml:7: stakc_name: ignored; skiff sync reads no such key (did you mean stack_name?)")
 
 	s, _ = settingsOf(t, planCommand(), "-t", "flag.yaml", "--stack-name", "prod")
@@ -127,15 +159,21 @@ resolve_image_repos = true
 
 func TestBuildTakesItsArgumentAnywhere(t *testing.T) {
 	inProject(t, nil)
-	wantEqual(t, exitOK, newUser("").with(t, buildCommand(), []string{"-u", "Fn", "-e", "A=1", "-e", "Fn.B=2.0", "-cd", "cache"},
-		func(_ context.Context, r *run) error {
-			wantEqual(t, []string{"Fn", "cache"}, []string{r.line.argument, r.settings.build.CacheDir})
-			wantEqual(t, map[string]map[string]string{"": {"A": "1"}, "Fn": {"B": "2.0"}}, r.settings.Build.ContainerEnv)
-			return nil
-		}))
+	args := []string{"-u", "Fn", "-e", "A=1", "-e", "Fn.B=2.0", "-cd", "cache"}
+	code := newUser("").with(t, buildCommand(), args, func(_ context.Context, r *run) error {
+		wantEqual(t, []string{"Fn", "cache"}, []string{r.line.argument, r.settings.cacheDir})
+		wantEqual(t, map[string]map[string]string{"": {"A": "1"}, "Fn": {"B": "2.0"}}, r.settings.Build.ContainerEnv)
+		return nil
+	})
+	wantEqual(t, exitOK, code)
 }
 
 func TestDeleteDoesNotGuessTheStack(t *testing.T) {
-	inProject(t, files{"samconfig.toml": "[default.sync.parameters]\nstack_name = 'dev'\n[default.deploy.parameters]\nstack_name = 'prod'"})
+	inProject(t, files{"samconfig.toml": `
+[default.sync.parameters]
+stack_name = "dev"
+[default.deploy.parameters]
+stack_name = "prod"
+`})
 	wantText(t, &skiff(t, exitUsage, "delete --yes").err, "names two stacks, dev and prod")
 }

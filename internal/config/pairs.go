@@ -12,19 +12,21 @@ const (
 func cutText(s, stops string) (text, rest string, ok bool) {
 	quoted := strings.HasPrefix(s, `"`) || strings.HasPrefix(s, `'`)
 	if quoted {
-		stops, s = s[:1], s[1:]
+		stops = s[:1]
+		s = s[1:]
 	}
 	var out strings.Builder
 	for i := 0; i < len(s); i++ {
+		isStop := strings.IndexByte(stops, s[i]) >= 0
 		switch {
 		case s[i] == '\\' && i+1 < len(s):
-			if i++; strings.IndexByte(` "'`, s[i]) < 0 {
+			i++
+			if strings.IndexByte(` "'`, s[i]) < 0 {
 				out.WriteByte('\\')
 			}
-		case strings.IndexByte(stops, s[i]) < 0:
-		case quoted:
+		case isStop && quoted:
 			return out.String(), s[i+1:], true
-		default:
+		case isStop:
 			return out.String(), s[i:], true
 		}
 		out.WriteByte(s[i])
@@ -36,24 +38,28 @@ func cutText(s, stops string) (text, rest string, ok bool) {
 // empty or starts with one of separators.
 func cutPair(s, equals, separators string) (key, value, rest string, ok bool) {
 	key, rest, _ = cutText(s, equals[:1]+separators)
-	if rest, ok = strings.CutPrefix(rest, equals); !ok || key == "" {
+	rest, ok = strings.CutPrefix(rest, equals)
+	if !ok || key == "" {
 		return "", "", "", false
 	}
 	value, rest, ok = cutText(rest, separators)
-	return key, value, rest, ok && (rest == "" || strings.IndexByte(separators, rest[0]) >= 0)
+	ended := rest == "" || strings.IndexByte(separators, rest[0]) >= 0
+	return key, value, rest, ok && ended
 }
 
 // splitPairs adds every Key=Value of s to pairs, and reports whether that was all of s.
 func splitPairs(pairs map[string]string, s, separators string) bool {
 	for {
-		if s = strings.TrimLeft(s, separators+spaces); s == "" {
+		s = strings.TrimLeft(s, separators+spaces)
+		if s == "" {
 			return true
 		}
 		key, value, rest, ok := cutPair(s, "=", separators)
 		if !ok {
 			return false
 		}
-		pairs[key], s = value, rest
+		pairs[key] = value
+		s = rest
 	}
 }
 
@@ -61,8 +67,11 @@ func splitPairs(pairs map[string]string, s, separators string) bool {
 func (v Value) pairs(want string, split func(pairs map[string]string, text string) bool) (map[string]string, error) {
 	pairs := map[string]string{}
 	for _, item := range v.flatten() {
-		if item.kind != mapping && !split(pairs, item.text) {
-			return nil, item.Errorf("want %s", want)
+		if item.kind != mapping {
+			ok := split(pairs, item.text)
+			if !ok {
+				return nil, item.Errorf("want %s", want)
+			}
 		}
 		for _, entry := range item.items {
 			text, err := entry.Text()
@@ -83,6 +92,20 @@ func (v Value) Tags() (map[string]string, error) {
 		}
 		return splitPairs(tags, word, spaces)
 	})
+}
+
+// SigningProfiles reads profiles of AWS Signer, by the ids of their resources.
+func (v Value) SigningProfiles() (map[string]string, error) {
+	const want = "Id=Profile or Id=Profile:Owner"
+	profiles, err := v.pairs(want, func(pairs map[string]string, word string) bool {
+		return splitPairs(pairs, word, spaces)
+	})
+	for _, profile := range profiles {
+		if name, owner, _ := strings.Cut(profile, ":"); name == "" || strings.Contains(owner, ":") {
+			return nil, v.Errorf("want %s", want)
+		}
+	}
+	return profiles, err
 }
 
 // Metadata reads the metadata of S3 objects.
@@ -135,13 +158,15 @@ func ReadVariables(path string) (map[string]map[string]string, error) {
 	if root.kind != mapping {
 		return nil, root.Errorf("want %s", want)
 	}
+	refuseText := func(map[string]string, string) bool { return false }
 	variables := map[string]map[string]string{}
 	for _, entry := range root.items {
 		id := entry.key
 		if id == "Parameters" {
 			id = ""
 		}
-		if variables[id], err = entry.pairs(want, func(map[string]string, string) bool { return false }); err != nil {
+		variables[id], err = entry.pairs(want, refuseText)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -41,7 +41,9 @@ func (r *parameterReader) read(v Value, chain []string) error {
 	for _, o := range overrides {
 		if o.key != includeKey {
 			r.values[o.key] = o.value
-		} else if err := r.include(o, chain); err != nil {
+			continue
+		}
+		if err := r.include(o, chain); err != nil {
 			return err
 		}
 	}
@@ -61,9 +63,10 @@ func (r *parameterReader) include(o override, chain []string) error {
 	}
 	r.files = append(r.files, path)
 	root, text, err := readFile(path)
-	if _, placed := errors.AsType[*Error](err); placed {
+	if _, hasOrigin := errors.AsType[*Error](err); hasOrigin {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%s: read parameters: %w", o.origin, err)
 	}
 	if strings.TrimSpace(text) == "" { // as a failed export leaves it
@@ -89,6 +92,11 @@ func (v Value) overrides() ([]override, error) {
 	return all, nil
 }
 
+const (
+	overrideForms = `Key=Value, Key="a value", ParameterKey=Key,ParameterValue=Value or file://path`
+	unquotedSpace = `what follows the value of %[1]s is not Key=Value; quote a value that has spaces, as in %[1]s="a b"`
+)
+
 func (v Value) wordOverrides() ([]override, error) {
 	text := strings.Trim(v.text, spaces)
 	if path, ok := strings.CutPrefix(text, filePrefix); ok {
@@ -98,14 +106,16 @@ func (v Value) wordOverrides() ([]override, error) {
 	for text != "" {
 		equals := "="
 		if rest, long := strings.CutPrefix(text, "ParameterKey="); long {
-			text, equals = rest, ",ParameterValue="
+			text = rest
+			equals = ",ParameterValue="
 		}
 		key, value, rest, ok := cutPair(text, equals, spaces)
+		reversed := key == "ParameterValue" && strings.Contains(value, ",ParameterKey=")
 		switch {
 		case !ok && len(all) > 0:
-			return nil, v.Errorf(`what follows the value of %[1]s is not Key=Value; quote a value that has spaces, as in %[1]s="a b"`, all[len(all)-1].key)
-		case !ok || !isParameterName(key) || key == "ParameterValue" && strings.Contains(value, ",ParameterKey="):
-			return nil, v.Errorf(`want Key=Value, Key="a value", ParameterKey=Key,ParameterValue=Value or file://path, with keys of letters and digits`)
+			return nil, v.Errorf(unquotedSpace, all[len(all)-1].key)
+		case !ok || !isParameterName(key) || reversed:
+			return nil, v.Errorf("want %s, with keys of letters and digits", overrideForms)
 		case value == "" && strings.HasSuffix(text[:len(text)-len(rest)], "="):
 			// Likely an unset shell variable, which must not blank a parameter.
 			return nil, v.Errorf(`%[1]s has no value; for an empty one write %[1]s="", and in a shell '%[1]s=""'`, key)
@@ -118,7 +128,9 @@ func (v Value) wordOverrides() ([]override, error) {
 
 func (v Value) mapOverrides() ([]override, error) {
 	entries := v.items
-	if key, value := v.child("ParameterKey"), v.child("ParameterValue"); key != nil && value != nil {
+	key := v.child("ParameterKey")
+	value := v.child("ParameterValue")
+	if key != nil && value != nil {
 		entries = []Value{*value} // the AWS CLI's form
 		entries[0].key = key.text
 	}
@@ -129,7 +141,8 @@ func (v Value) mapOverrides() ([]override, error) {
 		}
 		var texts []string
 		for _, item := range entry.flatten() {
-			switch on, _ := item.Bool(); {
+			on, _ := item.Bool()
+			switch {
 			case item.kind == mapping:
 				return nil, entry.Errorf("a parameter's value cannot be a table; quote it if it is JSON")
 			case item.kind == boolean && on: // spelled as SAM sends them

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -45,7 +46,8 @@ func wantEqual[T any](t *testing.T, want, got T, err error) {
 // wantError also checks that the error does not give away the password hunter2.
 func wantError(t *testing.T, err error, want string) {
 	t.Helper()
-	if err == nil || !strings.Contains(filepath.ToSlash(err.Error()), want) || strings.Contains(err.Error(), "hunter2") {
+	got := filepath.ToSlash(fmt.Sprint(err))
+	if err == nil || !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 		t.Errorf("got error %v, want one with %q and no secret", err, want)
 	}
 }
@@ -108,7 +110,8 @@ func TestParametersInFiles(t *testing.T) {
 		"Flag": "True", "Quoted": "true", "Nothing": "", "Subnets": "a,b", "Word": "a b", "Stage": "dev",
 		"Ratio": "1.50", "Big": "1000", "Off": "False", "FromCLI": "x", "Last": "flag",
 	}, got, err)
-	wantEqual(t, []string{filepath.FromSlash("env/dev.yaml"), filepath.FromSlash("env/base.toml"), "cli.json"}, files, nil)
+	wantFiles := []string{filepath.FromSlash("env/dev.yaml"), filepath.FromSlash("env/base.toml"), "cli.json"}
+	wantEqual(t, wantFiles, files, nil)
 }
 
 func TestMistakesInFiles(t *testing.T) {
@@ -116,6 +119,7 @@ func TestMistakesInFiles(t *testing.T) {
 	for _, level := range "12345678" {
 		bomb += "a" + string(level) + ": &a" + string(level) + " [" + strings.Repeat("*a"+string(level-1)+",", 9) + "]\n"
 	}
+	const badToken = "not valid YAML: found character that cannot start any token"
 	for _, c := range []struct{ name, text, want string }{
 		{"p.yaml", "$include: p.yaml", "p.yaml:1: parameter files include each other: p.yaml → p.yaml"},
 		{"p.yaml", "\n$include: gone.yaml", "p.yaml:2: read parameters: open gone.yaml"},
@@ -138,8 +142,8 @@ func TestMistakesInFiles(t *testing.T) {
 		{"p.toml", "[[A]]", "p.toml:1: settings have no [[arrays"},
 		{"p.toml", "A = 1\rB =\u00a01", "no-break space"},
 		{"p.toml", "A = “hunter2”", "curly quotes"},
-		{"p.yaml", "A:\n\t- b", "p.yaml:2: not valid YAML: found character that cannot start any token; indent with spaces"},
-		{"p.yaml", "```yaml\nA: 1", "p.yaml:1: not valid YAML: found character that cannot start any token; remove the Markdown fence"},
+		{"p.yaml", "A:\n\t- b", "p.yaml:2: " + badToken + "; indent with spaces"},
+		{"p.yaml", "```yaml\nA: 1", "p.yaml:1: " + badToken + "; remove the Markdown fence"},
 		{"p.yaml", "\n", "p.yaml: the file is empty"},
 		{"p.txt", "A=hunter2", "must end in .toml"},
 	} {
@@ -152,9 +156,11 @@ func TestMistakesInFiles(t *testing.T) {
 
 // Whatever a word sets is set again by its saved form.
 func FuzzOverrides(f *testing.F) {
-	for _, seed := range []string{`A=1 B="a \"b\""`, `ParameterKey=A,ParameterValue='\\'`, `A=\`, `'ParameterKey'=1`, "file://a b.yaml"} {
-		f.Add(seed)
-	}
+	f.Add(`A=1 B="a \"b\""`)
+	f.Add(`ParameterKey=A,ParameterValue='\\'`)
+	f.Add(`A=\`)
+	f.Add(`'ParameterKey'=1`)
+	f.Add("file://a b.yaml")
 	f.Fuzz(func(t *testing.T, word string) {
 		overrides, _ := typed(word).overrides()
 		for _, o := range overrides {

@@ -72,8 +72,8 @@ func Open(paths []string, env string) (*File, error) {
 // Exists reports whether the file was found.
 func (f *File) Exists() bool { return f.root.origin != "" }
 
-// normal returns a key as SAM spells it.
-func normal(key string) string {
+// normalKey returns a key as SAM spells it.
+func normalKey(key string) string {
 	key = strings.ReplaceAll(strings.ToLower(key), "-", "_")
 	if key == "template" {
 		return templateKey
@@ -86,11 +86,7 @@ func normal(key string) string {
 func (f *File) find(keys ...string) (v Value, spelled []string) {
 	v = f.root
 	for _, key := range keys {
-		if v.child(key) == nil {
-			if i := slices.IndexFunc(v.items, func(item Value) bool { return normal(item.key) == normal(key) }); i >= 0 {
-				key = v.items[i].key
-			}
-		}
+		key = v.spelling(key)
 		spelled = append(spelled, key)
 		if next := v.child(key); next != nil {
 			v = *next
@@ -101,13 +97,26 @@ func (f *File) find(keys ...string) (v Value, spelled []string) {
 	return v, spelled
 }
 
+// spelling returns a key as the mapping v spells it, if v has it.
+func (v Value) spelling(key string) string {
+	if v.child(key) != nil {
+		return key
+	}
+	for _, item := range v.items {
+		if normalKey(item.key) == normalKey(key) {
+			return item.key
+		}
+	}
+	return key
+}
+
 // Table returns the settings of a command, or of "global".
 func (f *File) Table(command string) Table {
 	table := Table{}
 	parameters, _ := f.find(f.env, command, "parameters")
 	for _, entry := range parameters.items {
 		if entry.kind != null {
-			table[normal(entry.key)] = entry
+			table[normalKey(entry.key)] = entry
 		}
 	}
 	return table
@@ -116,21 +125,23 @@ func (f *File) Table(command string) Table {
 // Ignored describes what was probably meant for a command, and has no effect.
 // The function explain says why a key has none, or returns "".
 func (f *File) Ignored(command string, explain func(key string) string) (warnings []string) {
-	warn := func(v Value, why string) { warnings = append(warnings, v.Errorf("ignored; %s", why).Error()) }
+	warn := func(v Value, why string) {
+		warnings = append(warnings, v.Errorf("ignored; %s", why).Error())
+	}
 	if env, _ := f.find(f.env); env.kind != mapping && f.env != DefaultEnv {
 		warnings = append(warnings, fmt.Sprintf("%s has no environment %q; check --config-env", f.Path, f.env))
 	}
 	for _, name := range []string{global, command} {
 		table, _ := f.find(f.env, name)
 		for _, entry := range table.items {
-			if normal(entry.key) != "parameters" {
+			if normalKey(entry.key) != "parameters" {
 				warn(entry, fmt.Sprintf("settings go in the table %s.%s.parameters", f.env, name))
 			}
 		}
 	}
 	parameters, _ := f.find(f.env, command, "parameters")
 	for _, entry := range parameters.items {
-		if why := explain(normal(entry.key)); why != "" {
+		if why := explain(normalKey(entry.key)); why != "" {
 			warn(entry, why)
 		}
 	}
@@ -145,24 +156,29 @@ func (f *File) Stack(command string) string {
 // Resolve returns the settings in force: the given ones, then those of each
 // command's table, then the global ones, then the defaults.
 //
-// The command Deploy is special. Its table ranks below the global one, and
-// counts only for the stack that it is for, so that no other inherits
+// Unless it comes first, the command Deploy is special. Its table ranks below the global one,
+// and counts only for the stack that it is for, so that no other inherits
 // production's parameters or role. If it alone names the stack, byDeploy is set.
 func (f *File) Resolve(given, defaults Table, commands ...string) (settings Table, byDeploy bool) {
 	settings = given
+	borrowsDeploy := slices.Index(commands, Deploy) > 0
 	for _, command := range append(slices.Clip(commands), global) {
-		if command != Deploy {
+		if command != Deploy || !borrowsDeploy {
 			settings = merge(settings, f.Table(command))
 		}
 	}
 	stack, named := settings[stackKey]
-	if !slices.Contains(commands, Deploy) || f.Stack(Deploy) == "" || named && stack.text != f.Stack(Deploy) {
+	otherStack := named && stack.text != f.Stack(Deploy)
+	if !borrowsDeploy || f.Stack(Deploy) == "" || otherStack {
 		return merge(settings, defaults), false
 	}
 	deploy := f.Table(Deploy)
 	if more, ok := deploy[capabilitiesKey]; ok {
 		deploy[capabilitiesKey] = join(defaults[capabilitiesKey], more)
 	}
+	// "sam deploy --guided" writes this, and with it a sync could replace no resource.
+	delete(deploy, "disable_rollback")
+	delete(deploy, "force_upload") // and with this it would build all that is live
 	// What "sam build" left is not the working tree.
 	if strings.Contains(deploy[templateKey].text, ".aws-sam") {
 		delete(deploy, templateKey)

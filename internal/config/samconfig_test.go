@@ -79,7 +79,8 @@ func TestOneMeaningHoweverSaved(t *testing.T) {
 	for name, clean := range (pairs{"samconfig.toml": samconfigTOML, "samconfig.yml": samconfigYAML}) {
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 		respelled := strings.NewReplacer("default", "Default", "sync.", "SYNC.", "stack_name", "Stack-Name").Replace(clean)
-		for _, text := range []string{clean, "\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n\r\n"), utf16, respelled} {
+		spaced := strings.ReplaceAll(clean, "\n", "\r\n\r\n")
+		for _, text := range []string{clean, "\uFEFF" + clean, spaced, utf16, respelled} {
 			got, byDeploy := resolved(t, open(t, name, text, DefaultEnv), nil)
 			wantEqual(t, want, got, nil)
 			wantEqual(t, true, byDeploy, nil)
@@ -91,7 +92,8 @@ func TestDeployTableServesOnlyItsStack(t *testing.T) {
 	f := open(t, "samconfig.toml", samconfigTOML, DefaultEnv)
 	got, byDeploy := resolved(t, f, Table{stackKey: Text("", "mine"), overridesKey: typed("Size=3")})
 	wantEqual(t, pairs{
-		"stack_name": "mine", "region": "eu-west-1", "s3_prefix": "sync", "capabilities": "DEFAULT", "Size": "3", "Stage": "sync",
+		"stack_name": "mine", "region": "eu-west-1", "s3_prefix": "sync",
+		"capabilities": "DEFAULT", "Size": "3", "Stage": "sync",
 	}, got, nil)
 	wantEqual(t, false, byDeploy, nil)
 
@@ -102,7 +104,8 @@ func TestDeployTableServesOnlyItsStack(t *testing.T) {
 	const unnamed = "[default.deploy.parameters]\nrole_arn = 'role'\n"
 	got, _ = resolved(t, open(t, "samconfig.toml", unnamed, DefaultEnv), Table{stackKey: Text("", "mine")})
 	wantEqual(t, "", got["role_arn"], nil)
-	got, _ = resolved(t, open(t, "samconfig.toml", unnamed+"[default.global.parameters]\nstack_name = 'app'", DefaultEnv), nil)
+	const namedGlobally = unnamed + "[default.global.parameters]\nstack_name = 'app'"
+	got, _ = resolved(t, open(t, "samconfig.toml", namedGlobally, DefaultEnv), nil)
 	wantEqual(t, "role", got["role_arn"], nil)
 }
 
@@ -110,7 +113,8 @@ func TestEnvironmentsDoNotInherit(t *testing.T) {
 	f := open(t, "samconfig.toml", samconfigTOML, "staging")
 	got, _ := resolved(t, f, nil)
 	wantEqual(t, pairs{"capabilities": "DEFAULT"}, got, nil)
-	wantEqual(t, []string{`samconfig.toml has no environment "staging"; check --config-env`}, f.Ignored("sync", nil), nil)
+	const warning = `samconfig.toml has no environment "staging"; check --config-env`
+	wantEqual(t, []string{warning}, f.Ignored("sync", nil), nil)
 }
 
 func TestIgnored(t *testing.T) {

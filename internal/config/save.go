@@ -32,18 +32,22 @@ func (f *File) Edited(command string, given Table, secret []string) (string, err
 	}
 	edited := &File{Path: f.Path, env: f.env, text: text, root: f.root}
 
-	own, shared := f.Table(command), f.Table(global)
+	own := f.Table(command)
+	shared := f.Table(global)
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		v, table := given[key], command
-		old, shadows := own[key]
+		v := given[key]
+		table := command
+		old, inOwnTable := own[key]
 		switch {
 		case key == overridesKey:
-			if v, err = savedOverrides(old, v, secret); err != nil {
+			v, err = savedOverrides(old, v, secret)
+			if err != nil {
 				return "", err
-			} else if len(v.items) == 0 {
+			}
+			if len(v.items) == 0 {
 				continue
 			}
-		case shadows:
+		case inOwnTable: // it stays there, where it hides the global one
 		case shared[key].kind != null && same(v, shared[key]):
 			continue
 		case key == regionKey:
@@ -68,7 +72,8 @@ func (f *File) set(format format, command, key string, v Value) error {
 		return err
 	}
 	before := f.root
-	if f.root, err = parse(f.Path, text); err != nil {
+	f.root, err = parse(f.Path, text)
+	if err != nil {
 		return errLayout
 	}
 	if saved, _ := f.find(path...); !same(saved, v) || !keeps(f.root, before, path) {
@@ -83,13 +88,20 @@ func keeps(after, before Value, path []string) bool {
 	if len(path) == 0 {
 		return true
 	}
-	return !slices.ContainsFunc(before.items, func(old Value) bool {
+	for _, old := range before.items {
 		kept := after.child(old.key)
-		if kept != nil && old.key == path[0] {
-			return !keeps(*kept, old, path[1:])
+		switch {
+		case kept == nil:
+			return false
+		case old.key == path[0]:
+			if !keeps(*kept, old, path[1:]) {
+				return false
+			}
+		case !same(*kept, old):
+			return false
 		}
-		return kept == nil || !same(*kept, old)
-	})
+	}
+	return true
 }
 
 // savedOverrides lays the given overrides over the saved ones, as a run would.
@@ -106,15 +118,21 @@ func savedOverrides(saved, given Value, secret []string) (Value, error) {
 		if slices.Contains(secret, o.key) {
 			continue
 		}
-		all = append(slices.DeleteFunc(all, func(old override) bool {
-			return old.key == o.key && (o.key != includeKey || old.value == o.value)
-		}), o)
+		all = append(slices.DeleteFunc(all, o.replaces), o)
 	}
 	v := Value{kind: list}
 	for _, o := range all {
 		v.items = append(v.items, o.written())
 	}
 	return v, nil
+}
+
+// replaces reports whether o sets the same parameter as old, or names the same file.
+func (o override) replaces(old override) bool {
+	if o.key == includeKey {
+		return old.key == includeKey && old.value == o.value
+	}
+	return old.key == o.key
 }
 
 func same(a, b Value) bool {

@@ -92,7 +92,8 @@ func TestEditedRefusesToLoseSettings(t *testing.T) {
 
 // Any file is refused or read, and one that takes an edit then holds it.
 func FuzzSamconfig(f *testing.F) {
-	for _, seed := range []string{samconfigTOML, samconfigYAML, "default.sync.parameters.tags = 1", "default: [a]", "~", "{}", "0"} {
+	seeds := []string{samconfigTOML, samconfigYAML, "default.sync.parameters.tags = 1", "default: [a]", "~", "{}", "0"}
+	for _, seed := range seeds {
 		f.Add(seed, "a 'b'\n")
 		f.Add(seed, "")
 	}

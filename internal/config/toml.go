@@ -18,7 +18,8 @@ func parseTOML(src *source) (Value, error) {
 	parser.Reset([]byte(src.text))
 	for parser.NextExpression() {
 		var err error
-		switch node := parser.Expression(); node.Kind {
+		node := parser.Expression()
+		switch node.Kind {
 		case unstable.KeyValue:
 			err = src.tomlEntry(table, node)
 		case unstable.Table:
@@ -70,7 +71,8 @@ func (s *source) descend(table *Value, keys []string, origin string) (*Value, er
 
 func (s *source) tomlEntry(table *Value, node *unstable.Node) error {
 	keys, end := tomlKey(node)
-	origin, last := s.originAt(end), len(keys)-1
+	origin := s.originAt(end)
+	last := len(keys) - 1
 	table, err := s.descend(table, keys[:last], origin)
 	if err != nil {
 		return err
@@ -116,7 +118,8 @@ func (s *source) tomlValue(node *unstable.Node, origin string) (Value, error) {
 
 // setTOML edits the text in place, which keeps its comments and layout.
 func setTOML(text string, path []string, v Value) (string, error) {
-	table, key := path[:len(path)-1], path[len(path)-1]
+	table := path[:len(path)-1]
+	key := path[len(path)-1]
 	encoded, err := encodeTOML(v)
 	if err != nil {
 		return "", err
@@ -149,7 +152,8 @@ func setTOML(text string, path []string, v Value) (string, error) {
 	names := slices.Clone(table)
 	for i, name := range names {
 		if strings.Trim(name, alphanumeric+"_-") != "" {
-			if names[i], err = encodeTOML(Text("", name)); err != nil {
+			names[i], err = encodeTOML(Text("", name))
+			if err != nil {
 				return "", err
 			}
 		}

@@ -2,89 +2,61 @@ package config
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"skiff/internal/yamlwalk"
 )
 
 func parseYAML(src *source) (Value, error) {
-	root := Value{origin: src.origin(1)}
-	for decoder := yaml.NewDecoder(strings.NewReader(src.text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return root, nil
-		} else if err != nil {
-			return Value{}, src.yamlError(err)
-		}
-		v, err := src.yamlValue(document.Content[0])
-		switch {
-		case err != nil:
-			return Value{}, err
-		case root.kind == null:
-			root = v
-		case v.kind != null:
-			return Value{}, v.Errorf("a second YAML document starts here; remove the --- before it")
-		}
+	root, err := yamlwalk.Parse(src.text, yamlBuilder{src}, Value{origin: src.origin(1)})
+	fault, ok := errors.AsType[*yamlwalk.Error](err)
+	switch {
+	case !ok:
+		return root, err
+	case strings.HasPrefix(fault.Cause, "unknown anchor"): // its name may be a password
+		return Value{}, &Error{src.path, "an alias has no anchor; quote a value that starts with *"}
+	case fault.Syntax:
+		return Value{}, src.invalid(fault.Line, "YAML", fault.Cause)
 	}
+	return Value{}, &Error{src.origin(fault.Line), fault.Cause}
 }
 
-func (s *source) yamlError(err error) error {
-	line, cause := 1, strings.TrimPrefix(err.Error(), "yaml: ") // the library leaves out "line 1"
-	if strings.HasPrefix(cause, "unknown anchor") {             // its name may be a password
-		return &Error{s.path, "an alias has no anchor; quote a value that starts with *"}
+// A yamlBuilder makes values from YAML.
+type yamlBuilder struct{ *source }
+
+func (b yamlBuilder) Enter(node *yaml.Node, _ int) error {
+	v := Text(b.origin(node.Line), node.Value)
+	if !strings.HasPrefix(node.ShortTag(), "!!") {
+		return v.Errorf("settings have no YAML tags; quote a value that starts with !")
 	}
-	if _, err := fmt.Sscanf(cause, "line %d:", &line); err == nil {
-		_, cause, _ = strings.Cut(cause, ": ")
-	}
-	return s.invalid(line, "YAML", cause)
+	return b.count(v)
 }
 
-func (s *source) yamlValue(node *yaml.Node) (Value, error) {
-	v := Text(s.origin(node.Line), node.Value)
-	if err := s.count(v); err != nil {
-		return Value{}, err
-	}
-	switch tag := node.ShortTag(); {
-	case node.Kind == yaml.AliasNode:
-		return s.yamlValue(node.Alias)
-	case !strings.HasPrefix(tag, "!!"):
-		return Value{}, v.Errorf("settings have no YAML tags; quote a value that starts with !")
-	case node.Kind == yaml.MappingNode:
-		return s.yamlMapping(node)
-	case node.Kind == yaml.SequenceNode:
-		v.kind = list
-		for _, child := range node.Content {
-			item, err := s.yamlValue(child)
-			if err != nil {
-				return Value{}, err
-			}
-			v.items = append(v.items, item)
+func (b yamlBuilder) Scalar(node *yaml.Node) (Value, error) {
+	v := Text(b.origin(node.Line), node.Value)
+	switch node.ShortTag() {
+	case "!!null":
+		if node.Anchor != "" {
+			return Value{}, v.Errorf("an anchor has no value; quote a value that starts with &")
 		}
-	case tag == "!!null" && node.Anchor != "":
-		return Value{}, v.Errorf("an anchor has no value; quote a value that starts with &")
-	case tag == "!!null":
-		v.kind, v.text = null, ""
-	case tag == "!!bool":
+		return Value{origin: v.origin}, nil
+	case "!!bool":
 		v.kind = boolean
 	}
 	return v, nil
 }
 
-func (s *source) yamlMapping(node *yaml.Node) (Value, error) {
-	v := Value{origin: s.origin(node.Line), kind: mapping}
-	var merged []Value
-	for i := 0; i < len(node.Content); i += 2 {
-		key := node.Content[i]
-		entry, err := s.yamlValue(node.Content[i+1])
-		if err != nil {
-			return Value{}, err
-		}
-		entry.origin = s.origin(key.Line)
-		if key.ShortTag() == "!!merge" {
-			merged = append(merged, entry.flatten()...)
-		} else if err := v.add(key.Value, entry); err != nil {
+func (b yamlBuilder) List(node *yaml.Node, items []Value) (Value, error) {
+	return Value{origin: b.origin(node.Line), kind: list, items: items}, nil
+}
+
+func (b yamlBuilder) Map(node *yaml.Node, entries []yamlwalk.Entry[Value], merged []Value) (Value, error) {
+	v := Value{origin: b.origin(node.Line), kind: mapping}
+	for _, entry := range entries {
+		entry.Value.origin = b.origin(entry.Key.Line)
+		if err := v.add(entry.Key.Value, entry.Value); err != nil {
 			return Value{}, err
 		}
 	}
@@ -107,7 +79,9 @@ func setYAML(text string, path []string, v Value) (string, error) {
 	node := document.Content[0]
 	for _, key := range path {
 		if node.ShortTag() == "!!null" {
-			node.Kind, node.Tag, node.Value = yaml.MappingNode, "", ""
+			node.Kind = yaml.MappingNode
+			node.Tag = ""
+			node.Value = ""
 		}
 		if node.Kind != yaml.MappingNode {
 			return "", errLayout
@@ -134,7 +108,8 @@ func yamlEntry(node *yaml.Node, key string) *yaml.Node {
 			return node.Content[i+1]
 		}
 	}
-	name, value := new(yaml.Node), &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	name := new(yaml.Node)
+	value := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 	name.SetString(key)
 	node.Content = append(node.Content, name, value)
 	return value

@@ -30,7 +30,11 @@ func (c *Client) ManagedBucket(ctx context.Context, create bool) (string, error)
 			return "", nil
 		}
 		c.events.Noticef("Creating a bucket for artifacts, in stack %s", managedStack)
-		stack, err = c.Deploy(ctx, stack, Request{Name: managedStack, Body: managedTemplate, Tags: map[string]string{"ManagedStackSource": "AwsSamCli"}})
+		stack, err = c.Deploy(ctx, stack, Request{
+			Name: managedStack,
+			Body: managedTemplate,
+			Tags: map[string]string{"ManagedStackSource": "AwsSamCli"},
+		})
 		if errors.Is(err, awsclient.ErrChanged) { // another runner is making it
 			return c.ManagedBucket(ctx, false)
 		}
@@ -43,5 +47,6 @@ func (c *Client) ManagedBucket(ctx context.Context, create bool) (string, error)
 			return output.Value, nil
 		}
 	}
-	return "", fmt.Errorf("stack %s is %s and has no output %s; delete it, or pass --s3-bucket", managedStack, stack.Status, managedOutput)
+	return "", fmt.Errorf("stack %s is %s and has no output %s; delete it, or pass --s3-bucket",
+		managedStack, stack.Status, managedOutput)
 }

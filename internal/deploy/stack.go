@@ -37,6 +37,7 @@ type Stack struct {
 	Status           types.StackStatus
 	Changed          time.Time // when its last operation began
 	Protected        bool
+	Express          bool // its last operation ran in express mode
 	IsNested         bool
 	Parameters       map[string]string // NoEcho values are masked
 	Resolved         map[string]string // the values behind SSM parameters
@@ -51,8 +52,10 @@ type Output struct{ Key, Value, Description string }
 
 // Busy reports whether an operation is in progress.
 func (s *Stack) Busy() bool {
-	return s != nil && strings.HasSuffix(string(s.Status), "_IN_PROGRESS") && s.Status != types.StackStatusReviewInProgress
+	return s != nil && inProgress(string(s.Status)) && s.Status != types.StackStatusReviewInProgress
 }
+
+func inProgress(status string) bool { return strings.HasSuffix(status, "_IN_PROGRESS") }
 
 // Complete reports whether the stack is what its template says.
 func (s *Stack) Complete() bool {
@@ -64,6 +67,11 @@ func (s *Stack) Created() bool {
 	return s != nil && s.Status != types.StackStatusReviewInProgress && s.Status != types.StackStatusRollbackComplete
 }
 
+// failed reports whether the last operation stopped short, with no rollback to finish it.
+func (s *Stack) failed() bool { return s != nil && strings.HasSuffix(string(s.Status), "_FAILED") }
+
+func (s *Stack) deleted() bool { return s != nil && s.Status == types.StackStatusDeleteComplete }
+
 // Same reports whether no operation came between two descriptions.
 func (s *Stack) Same(other *Stack) bool {
 	if s == nil || other == nil {
@@ -74,19 +82,41 @@ func (s *Stack) Same(other *Stack) bool {
 
 // Describe returns the stack with a name or ARN, or nil.
 func (c *Client) Describe(ctx context.Context, name string) (*Stack, error) {
+	stack, err := c.describe(ctx, name)
+	if stack.deleted() {
+		return nil, nil
+	}
+	return stack, err
+}
+
+// describe is Describe, but also returns a deleted stack, which still answers to its ARN.
+func (c *Client) describe(ctx context.Context, name string) (*Stack, error) {
 	reply, err := c.api.DescribeStacks(ctx, &cfn.DescribeStacksInput{StackName: &name})
 	if invalid(err, "does not exist") {
 		return nil, nil
 	}
-	if err != nil || len(reply.Stacks) == 0 || reply.Stacks[0].StackStatus == types.StackStatusDeleteComplete {
+	if err != nil || len(reply.Stacks) == 0 {
 		return nil, err
 	}
-	found := reply.Stacks[0]
+	return newStack(reply.Stacks[0]), nil
+}
+
+func newStack(found types.Stack) *Stack {
 	s := &Stack{
-		ID: aws.ToString(found.StackId), Name: aws.ToString(found.StackName), Status: found.StackStatus,
-		Changed: aws.ToTime(found.CreationTime), Protected: aws.ToBool(found.EnableTerminationProtection),
-		IsNested: found.ParentId != nil, RoleARN: aws.ToString(found.RoleARN), NotificationARNs: found.NotificationARNs,
-		Parameters: map[string]string{}, Resolved: map[string]string{}, Tags: map[string]string{},
+		ID:               aws.ToString(found.StackId),
+		Name:             aws.ToString(found.StackName),
+		Status:           found.StackStatus,
+		Changed:          aws.ToTime(found.CreationTime),
+		Protected:        aws.ToBool(found.EnableTerminationProtection),
+		IsNested:         found.ParentId != nil,
+		RoleARN:          aws.ToString(found.RoleARN),
+		NotificationARNs: found.NotificationARNs,
+		Parameters:       map[string]string{},
+		Resolved:         map[string]string{},
+		Tags:             map[string]string{},
+	}
+	if config := found.DeploymentConfig; config != nil {
+		s.Express = config.Mode == types.DeploymentConfigModeExpress
 	}
 	if found.LastUpdatedTime != nil {
 		s.Changed = *found.LastUpdatedTime
@@ -99,23 +129,13 @@ func (c *Client) Describe(ctx context.Context, name string) (*Stack, error) {
 		s.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}
 	for _, o := range found.Outputs {
-		s.Outputs = append(s.Outputs, Output{aws.ToString(o.OutputKey), aws.ToString(o.OutputValue), aws.ToString(o.Description)})
+		s.Outputs = append(s.Outputs, Output{
+			Key:         aws.ToString(o.OutputKey),
+			Value:       aws.ToString(o.OutputValue),
+			Description: aws.ToString(o.Description),
+		})
 	}
-	return s, nil
-}
-
-// Settle waits out an operation that someone else began.
-func (c *Client) Settle(ctx context.Context, s *Stack) (*Stack, error) {
-	if !s.Busy() {
-		return s, nil
-	}
-	name := s.Name
-	c.events.Noticef("Waiting for stack %s, which is %s", name, s.Status)
-	err := awsclient.Poll(ctx, "stack "+name, longestOperation, func() (_ bool, err error) {
-		s, err = c.Describe(ctx, name)
-		return !s.Busy(), err
-	})
-	return s, err
+	return s
 }
 
 // AsRead returns text as CloudFormation reads it back, with ? for all beyond ASCII.
@@ -130,25 +150,55 @@ func AsRead(text string) string {
 
 // Template returns a stack's template as it was submitted.
 func (c *Client) Template(ctx context.Context, stack string) (string, error) {
-	reply, err := c.api.GetTemplate(ctx, &cfn.GetTemplateInput{StackName: &stack, TemplateStage: types.TemplateStageOriginal})
+	return c.template(ctx, &cfn.GetTemplateInput{StackName: &stack, TemplateStage: types.TemplateStageOriginal})
+}
+
+// ProcessedTemplate returns a stack's template after its transforms.
+func (c *Client) ProcessedTemplate(ctx context.Context, stack string) (string, error) {
+	return c.template(ctx, &cfn.GetTemplateInput{StackName: &stack, TemplateStage: types.TemplateStageProcessed})
+}
+
+func (c *Client) template(ctx context.Context, input *cfn.GetTemplateInput) (string, error) {
+	reply, err := c.api.GetTemplate(ctx, input)
 	if err != nil {
 		return "", err
 	}
 	return aws.ToString(reply.TemplateBody), nil
 }
 
+// Exports returns the exported outputs of every stack in the region, by name.
+func (c *Client) Exports(ctx context.Context) (map[string]string, error) {
+	all := map[string]string{}
+	for pages := cfn.NewListExportsPaginator(c.api, &cfn.ListExportsInput{}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, export := range page.Exports {
+			all[aws.ToString(export.Name)] = aws.ToString(export.Value)
+		}
+	}
+	return all, nil
+}
+
 // Resources returns the resources that a stack has, by logical id.
 func (c *Client) Resources(ctx context.Context, stack string) (map[string]nested.Physical, error) {
 	all := map[string]nested.Physical{}
-	for pages := cfn.NewListStackResourcesPaginator(c.api, &cfn.ListStackResourcesInput{StackName: &stack}); pages.HasMorePages(); {
+	pages := cfn.NewListStackResourcesPaginator(c.api, &cfn.ListStackResourcesInput{StackName: &stack})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, err
 		}
 		for _, r := range page.StackResourceSummaries {
+			id := aws.ToString(r.PhysicalResourceId)
 			// An old layer that could not be deleted would pass for the current one.
-			if id := aws.ToString(r.PhysicalResourceId); id != "" && !strings.HasPrefix(string(r.ResourceStatus), "DELETE_") {
-				all[aws.ToString(r.LogicalResourceId)] = nested.Physical{Type: aws.ToString(r.ResourceType), ID: id}
+			if id != "" && !strings.HasPrefix(string(r.ResourceStatus), "DELETE_") {
+				all[aws.ToString(r.LogicalResourceId)] = nested.Physical{
+					Type:   aws.ToString(r.ResourceType),
+					ID:     id,
+					Status: string(r.ResourceStatus),
+				}
 			}
 		}
 	}

@@ -2,199 +2,146 @@ package direct
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
+	"sync"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
-	"skiff/internal/deploy"
+	"skiff/internal/artifact"
+	"skiff/internal/flow"
+	"skiff/internal/stack"
+	"skiff/internal/state"
 	"skiff/nested"
 	"skiff/template"
 )
 
-// Parse checks all of a block that can be checked with no value from AWS, and
-// returns its resources, each after those that it needs. The block may be nil.
-func Parse(t *template.Template, block *template.Node) ([]Resource, error) {
-	if block == nil {
-		return nil, nil
-	}
-	unknown := func(string, string) (*template.Node, error) { return nil, ErrLater }
-	p := &parser{Scope: template.Scope{Template: t, Lookup: unknown}, block: block}
-	if !block.Is(template.Map) && !block.Is(template.Null) {
-		p.complain(block, "the block must be a map from logical ids to resources")
-	}
-	for _, warning := range t.Warnings {
-		p.refuseRepeat(warning)
-	}
-	for _, field := range block.Fields {
-		p.visit(field.Key, nil)
-	}
-	for _, section := range []string{"Globals", "Conditions", "Resources", "Outputs"} {
-		for _, field := range t.Root.Get(section).Entries() {
-			p.refuseUses(field)
-		}
-	}
-	return p.resources, errors.Join(p.problems...)
+// A block is the direct resources that are declared or on record, as one round sees them.
+type block struct {
+	*Manager
+	types Types
+	reads *flow.Reads
+	tree  *stack.Tree // nil when the stack is being deleted
+	stack string      // its name
+	nodes []*node     // each after those that it needs
+
+	stateFolder artifact.Folder
+	// partial says that nodes has only some folders and what they need, so that nothing may be deleted.
+	partial bool
 }
 
-type parser struct {
-	template.Scope
-	block     *template.Node
-	resources []Resource
-	problems  []error
-}
+func (b *block) owner(n *node) Owner { return Owner{Stack: b.stack, Resource: n.ID, Retain: n.Retain} }
 
-func (p *parser) complain(at *template.Node, format string, args ...any) {
-	p.problems = append(p.problems, fmt.Errorf("%s: %s", p.Template.Position(at), fmt.Sprintf(format, args...)))
-}
-
-// visit parses a resource after those that it needs. Users are the ones that led to it.
-func (p *parser) visit(id string, users []string) {
-	if i := slices.Index(users, id); i >= 0 {
-		p.complain(p.block.Get(id), "resources refer to each other in a cycle: %s → %s; remove one link", strings.Join(users[i:], " → "), id)
-	} else if !slices.ContainsFunc(p.resources, func(r Resource) bool { return r.ID == id }) {
-		r := p.resource(id, p.block.Get(id))
-		for _, need := range r.Needs {
-			p.visit(need, append(users, id))
-		}
-		p.resources = append(p.resources, r)
-	}
-}
-
-func (p *parser) resource(id string, n *template.Node) Resource {
-	r := Resource{
-		Resource: template.Resource{ID: id, Type: n.Get("Type").Scalar(), Condition: n.Get("Condition").Scalar(), Properties: n.Get("Properties"), Node: n},
-		Position: p.Template.Position(n), Retain: n.Get("DeletionPolicy").Scalar() == "Retain",
-	}
-	if twin := cmp.Or(p.Template.Root.Get("Resources", id), p.Template.Root.Get("Parameters", id)); twin != nil {
-		p.complain(n, "%s is also declared at %s; rename one", id, p.Template.Position(twin))
-	} else if !regexp.MustCompile(`^[A-Za-z0-9]{1,255}$`).MatchString(id) {
-		p.complain(n, "%q is not a logical id; use only letters and digits", id)
-	}
-	t, known := Types()[r.Type]
-	if !known {
-		p.complain(cmp.Or(n.Get("Type"), n), "%s: Type must be one of %s", id, strings.Join(slices.Sorted(maps.Keys(Types())), ", "))
-		return r
-	}
-	keys := []string{"Type", "Condition", "DependsOn", "Properties", "Import", "DeletionPolicy", "ReplaceOnChanges"}
-	if r.IsSource() {
-		keys = append(keys[:3], "Read")
-		if _, readable := t.Client(aws.Config{}).(Source); !readable {
-			p.complain(n.Get("Read"), "%s: an %s cannot be a data source; use Import to manage it", id, r.Type)
-		}
-	}
-	for _, field := range n.Fields {
-		if !slices.Contains(keys, field.Key) {
-			p.complain(field.Value, "%s: %s has no meaning here; use %s", id, field.Key, strings.Join(keys, ", "))
-		}
-	}
-	if policy := n.Get("DeletionPolicy"); policy != nil && !r.Retain && policy.Text != "Delete" {
-		p.complain(policy, "%s: DeletionPolicy must be Delete or Retain", id)
-	}
-	if condition := n.Get("Condition"); condition != nil && p.Template.Root.Get("Conditions", r.Condition) == nil {
-		p.complain(condition, "%s: Condition must name one of the template's Conditions", id)
-	}
-	for _, path := range oneOrMore(n.Get("ReplaceOnChanges")) {
-		if r.replaceOn = append(r.replaceOn, path.Text); !hasPath(t.properties, path.Text) {
-			p.complain(path, "%s: ReplaceOnChanges: there is no property %q; give a dotted path that enters no list", id, path.Text)
-		}
-	}
-	if call, _ := r.Properties.Intrinsic(); call != "" || r.Properties != nil && !r.Properties.Is(template.Map) {
-		p.complain(r.Properties, "%s: Properties must be a map", id)
-		return r
-	}
-	_, err := r.Evaluate(p.Scope)
-	p.problems = append(p.problems, err)
-	p.references(n, func(at *template.Node, ref template.Reference) {
-		if problem := p.check(ref); problem != "" {
-			p.complain(at, "%s: %s", id, problem)
-		} else if p.block.Get(ref.Name) != nil && !slices.Contains(r.Needs, ref.Name) {
-			r.Needs = append(r.Needs, ref.Name)
-		}
-	})
-	return r
-}
-
-func oneOrMore(n *template.Node) []*template.Node {
-	if n == nil || n.Is(template.List) {
-		return n.Elements()
-	}
-	return []*template.Node{n}
-}
-
-// references reports all that a resource or an output refers to, and where.
-func (p *parser) references(entry *template.Node, found func(*template.Node, template.Reference)) {
-	for _, name := range oneOrMore(entry.Get("DependsOn")) {
-		found(name, template.Reference{Name: name.Text})
-	}
-	var walk func(*template.Node)
-	walk = func(n *template.Node) {
-		if call, _ := n.Intrinsic(); call != "" {
-			for _, ref := range p.References(n) {
-				if ref.Name != "" { // else it is computed
-					found(n, ref)
-				}
-			}
+// addRecorded adds a node for each resource that only the record names.
+func (b *block) addRecorded(record state.Record) {
+	left := maps.Clone(record.Direct)
+	var add func(id string)
+	add = func(id string) {
+		recorded := left[id]
+		delete(left, id)
+		if len(recorded) == 0 || b.node(id) != nil {
 			return
 		}
-		for _, item := range n.Elements() {
-			walk(item)
+		last := recorded[len(recorded)-1]
+		for _, need := range last.Needs {
+			add(need)
 		}
-		for _, field := range n.Entries() {
-			walk(field.Value)
-		}
+		resource := Resource{Resource: template.Resource{ID: id, Type: last.Type}, Needs: last.Needs}
+		resource.Retain = last.Retain
+		b.nodes = append(b.nodes, &node{Resource: resource, recorded: recorded})
 	}
-	walk(entry)
+	for _, id := range slices.Sorted(maps.Keys(record.Direct)) {
+		add(id)
+	}
 }
 
-// check says why a reference can never have a value, if that is plain already.
-func (p *parser) check(ref template.Reference) string {
-	if target := p.block.Get(ref.Name); target != nil {
-		if t, known := Types()[target.Get("Type").Scalar()]; known && ref.Attribute != "" && !slices.Contains(t.attributes, ref.Attribute) {
-			return fmt.Sprintf("%s has no attribute %s; use %s", ref.Name, ref.Attribute, strings.Join(t.attributes, ", "))
-		}
-		return ""
+func (b *block) node(id string) *node {
+	if i := slices.IndexFunc(b.nodes, func(n *node) bool { return n.ID == id }); i >= 0 {
+		return b.nodes[i]
 	}
-	if r, declared := p.Template.Resource(ref.Name); declared {
-		made := strings.NewReplacer("Serverless::Function", "Lambda::Function", "Serverless::StateMachine", "StepFunctions::StateMachine").Replace(r.Type)
-		_, err := deploy.Account{}.Attribute(nested.Physical{Type: made}, ref.Attribute, "")
-		if err == nil || ref.Attribute == "Alias" || strings.HasPrefix(ref.Attribute, "Outputs.") || strings.HasPrefix(made, "AWS::Serverless::") {
-			return ""
+	return nil
+}
+
+// observe finds the nodes' instances in order, after reading all recorded ids at once.
+func (b *block) observe(ctx context.Context) {
+	var reads sync.WaitGroup
+	for _, n := range b.nodes {
+		for _, entry := range n.recorded {
+			if entry.ID != "" && !entry.Kept() && b.usable(entry.Type) == nil {
+				reads.Go(func() { _, _ = b.read(ctx, n, entry.Type, entry.ID) }) // findInstances asks again
+			}
 		}
-		return fmt.Sprintf("%s.%s: %v; build it with Fn::Sub, or put it in an SSM parameter of the stack and Read that", ref.Name, ref.Attribute, err)
 	}
-	_, isParameter := p.Template.Parameter(ref.Name)
-	generated := slices.ContainsFunc(p.Template.Resources(), func(r template.Resource) bool {
-		return strings.HasPrefix(r.Type, "AWS::Serverless::") && (strings.HasPrefix(ref.Name, r.ID) || strings.HasPrefix(ref.Name, "Serverless"))
+	reads.Wait()
+	for _, n := range b.nodes {
+		if n.unbuilt() {
+			n.pending = true
+			continue
+		}
+		err := b.findInstances(ctx, n, false)
+		n.err = cmp.Or(n.err, err)
+		n.pending = n.err != nil || n.current == nil || len(n.changed) > 0
+	}
+	for _, n := range b.nodes {
+		if n.err == nil {
+			n.err = b.clash(n)
+		}
+	}
+}
+
+// clash refuses two resources that would be the same one.
+func (b *block) clash(n *node) error {
+	for _, other := range b.nodes[:slices.Index(b.nodes, n)] {
+		sameName := n.name() != "" && n.name() == other.name()
+		sameKind := n.managed() && other.managed() && n.Type == other.Type
+		// Only a provider knows whether an edit parts two that it has made one. See twinSteps.
+		mayPart := n.Definition.Custom && n.isOnRecord() && other.isOnRecord()
+		if (sameKind && sameName) || (n.isTwin(other) && !mayPart) {
+			what := "Name or Import"
+			if n.Definition.Open != nil {
+				what = "id"
+			}
+			return n.explain(fmt.Errorf("it has the same %s as %s; change one", what, other.ID))
+		}
+	}
+	return nil
+}
+
+// scope evaluates a node's values. Unless final, those that a deploy or an
+// earlier step may yet give are errNotYetKnown, and the node notes what it waits for.
+func (b *block) scope(n *node, final bool) template.Scope {
+	return b.tree.Root.Scope(func(s *nested.Stack, name, attribute string) (*template.Node, error) {
+		if s.Parent == nil && b.tree.Direct.Get(name) != nil {
+			return b.attribute(name, attribute)
+		}
+		value, err := b.tree.Lookup(s, name, attribute)
+		parameter, isParameter := s.Template.Parameter(name)
+		_, deployed := b.tree.Deployed.At(s.Path).Physical(name)
+		comesWithDeploy := !isParameter || parameter.FromSSM()
+		if err != nil && !final && !deployed && !parameter.NoEcho && comesWithDeploy {
+			n.needsDeploy = true
+			return nil, errNotYetKnown
+		}
+		return value, err
 	})
-	if isParameter || generated || strings.HasPrefix(ref.Name, "AWS::") {
-		return ""
-	}
-	return fmt.Sprintf("there is no parameter or resource %s; correct it, or in Fn::Sub write ${!%[1]s} for a placeholder", ref.Name)
 }
 
-// refuseUses keeps what is deployed from referring to what is not.
-func (p *parser) refuseUses(entry template.Field) {
-	p.references(entry.Value, func(at *template.Node, ref template.Reference) {
-		if p.block.Get(ref.Name) != nil && p.Template.Root.Get("Resources", ref.Name) == nil && p.Template.Root.Get("Parameters", ref.Name) == nil {
-			p.complain(at, "%s refers to %s, a direct resource, which CloudFormation cannot see; pass it the name of an SSM parameter that holds the value", entry.Key, ref.Name)
-		}
-	})
-}
-
-// refuseRepeat turns the warning about a repeated key into an error, if the key is one of the block's ids.
-func (p *parser) refuseRepeat(warning string) {
-	var id string
-	var first int
-	position, text, _ := strings.Cut(warning, ": key ")
-	if _, err := fmt.Sscanf(text, "%q repeats line %d", &id, &first); err != nil {
-		return
+func (b *block) attribute(id, attribute string) (*template.Node, error) {
+	n := b.node(id)
+	switch {
+	case n == nil || !n.declared:
+		return nil, fmt.Errorf("the Condition of %s is false", id)
+	case n.pending:
+		return nil, errNotYetKnown
+	case attribute == "":
+		return template.NewString(n.current.live.ID), nil
 	}
-	if last := p.block.Get(id); last != nil && p.block.Line <= first && first <= last.Line {
-		p.problems = append(p.problems, fmt.Errorf("%s: %s is also declared on line %d; rename one", position, id, first))
+	value, offered := n.current.live.Attributes[attribute]
+	switch {
+	case offered:
+		return template.NewString(value), nil
+	case n.Definition.Custom:
+		return nil, fmt.Errorf("the provider of %s gave no %s in its Data", id, attribute)
 	}
+	return nil, fmt.Errorf("%s.%s is a secret", id, attribute)
 }

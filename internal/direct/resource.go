@@ -3,8 +3,6 @@ package direct
 import (
 	"cmp"
 	"errors"
-	"reflect"
-	"slices"
 
 	"skiff/template"
 )
@@ -12,42 +10,43 @@ import (
 // A Resource is one entry of the block.
 type Resource struct {
 	template.Resource
-	Position string
-	Retain   bool
+	Definition Type // what its Type names
+	Position   string
+	Retain     bool
 	// Needs has the ids of the direct resources that it refers to.
 	Needs []string
 
-	replaceOn []string
+	schema           schema
+	replaceOnChanges []string
 }
 
-// IsSource reports whether the resource is only read.
-func (r Resource) IsSource() bool { return r.Node.Get("Read") != nil }
-
-// Replaces reports whether a change at any of the paths takes a new instance.
-func (r Resource) Replaces(changed []string) bool {
-	return slices.ContainsFunc(slices.Concat(Types()[r.Type].immutable, r.replaceOn), func(fixed string) bool {
-		return slices.ContainsFunc(changed, func(path string) bool { return within(path, fixed) || within(fixed, path) })
-	})
-}
+// IsDataSource reports whether the resource is only read.
+func (r Resource) IsDataSource() bool { return r.Node.Get("Read") != nil }
 
 // Values are what a resource's expressions come to. Each that is not known yet is null.
 type Values struct {
-	Properties *template.Node // in canonical form
-	Given      *template.Node // the id under Import or Read
+	Properties *template.Node // normalized
+	GivenID    *template.Node // the id under Import or Read
 	Partial    bool           // some are not known yet
 }
 
 // Evaluate computes and checks the resource's values.
-func (r Resource) Evaluate(scope template.Scope) (v Values, err error) {
-	s := &shaper{Type: Types()[r.Type], resource: r.ID, scope: &scope, line: r.Node.Line}
-	if r.IsSource() {
-		if v.Given = s.shape(r.Node.Get("Read"), reflect.TypeFor[string](), "Read"); v.Given.Scalar() == "" && !v.Given.Is(template.Null) {
-			s.complain("Read", "is empty; give the id of what to read")
+func (r Resource) Evaluate(scope template.Scope) (Values, error) {
+	var v Values
+	z := &normalizer{resource: r.ID, scope: &scope}
+	entry := location{line: r.Node.Line}
+	if r.IsDataSource() {
+		id := r.Node.Get("Read")
+		v.GivenID = z.normalize(id, schema{}, entry.child("Read", id))
+		if isEmpty(v.GivenID) && !v.GivenID.Is(template.Null) {
+			z.errorf(entry.child("Read", nil), "is empty; give the id of what to read")
 		}
 	} else {
-		v.Given = s.shape(r.Node.Get("Import"), reflect.TypeFor[string](), "Import")
-		v.Properties = s.shape(cmp.Or(r.Properties, template.NewMap()), s.properties, "")
+		id := r.Node.Get("Import")
+		v.GivenID = z.normalize(id, schema{}, entry.child("Import", id))
+		properties := cmp.Or(r.Properties, template.NewMap())
+		v.Properties = z.normalize(properties, r.schema, entry.child("", properties))
 	}
-	v.Partial = s.later
-	return v, errors.Join(s.problems...)
+	v.Partial = z.partial
+	return v, errors.Join(z.problems...)
 }

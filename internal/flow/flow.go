@@ -1,153 +1,146 @@
-// Package flow brings single resources up to date through their own APIs.
+// Package flow is the contract for bringing one resource up to date through its
+// own API, and the runner of the steps that this takes. It names no AWS service.
 //
-// Every flow has one shape: it observes what is live, and then diffs that with
-// what is wanted, purely, into steps that apply the change and await it.
-// Adding one takes a file, and a row in kinds.
+// A flow observes what is live. That value then diffs itself with what is
+// wanted, purely, into a verdict. A new flow is one file, and one row in the
+// table in package sync.
 package flow
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"sync"
 
-	"skiff/internal/artifact"
-	"skiff/internal/awsclient"
-	"skiff/internal/project"
+	"skiff/internal/stack"
 	"skiff/internal/state"
-	"skiff/telemetry"
 )
 
-// A kind is a flow, and the resource types that it serves.
-type kind struct {
-	name  string
-	types []string
-	// observe returns nil if the flow has nothing to do with the target.
-	observe func(context.Context, *Cloud, *World, *Target) (live, error)
-	// follows says that it also serves a function of which only a layer is selected.
-	follows bool
-	// hot lists the properties that it can swap, if swappable agrees.
-	hot       []string
-	swappable func(*Target) bool
+// A Flow serves some properties of one type of resource.
+type Flow struct {
+	Claims
+	// Observe reads what is live. It returns nil if the flow has nothing to do
+	// with the target, whose code is then left to a deploy.
+	Observe func(context.Context, *Reads, Target) (Live, error)
 }
 
-// kinds returns the flows. On one resource they run in this order, and each
-// sees the steps that those before it planned.
-func kinds() []kind {
-	functions := []string{serverlessFunction, lambdaFunction}
-	return []kind{
-		{name: "Layer", types: []string{"AWS::Serverless::LayerVersion", "AWS::Lambda::LayerVersion"}, observe: observeLayer},
-		{name: codeKind, types: functions, observe: observeFunction, swappable: codeSwappable, hot: []string{"InlineCode", "Code.ZipFile"}},
-		{
-			name: "Settings", types: functions, observe: observeSettings, swappable: settingsSwappable,
-			hot: []string{"Environment", "MemorySize", "Timeout", "Handler", "Description"},
-		},
-		{name: "Alias", types: []string{serverlessFunction}, observe: observeAlias, follows: true},
-		{
-			name: "StateMachine", types: []string{"AWS::Serverless::StateMachine", "AWS::StepFunctions::StateMachine"},
-			observe: observeMachine, swappable: machineSwappable, hot: []string{"Definition", "DefinitionString"},
-		},
-		{name: "RestApi", types: []string{"AWS::Serverless::Api", "AWS::ApiGateway::RestApi"}, observe: observeRestAPI},
-		{name: "HttpApi", types: []string{"AWS::Serverless::HttpApi", "AWS::ApiGatewayV2::Api"}, observe: observeHTTPAPI},
-		{name: directKind, types: []string{project.DirectBlock}, observe: observeDirect},
-	}
+// Claims say what a flow serves.
+type Claims struct {
+	Name string // in events
+	Type string // CloudFormation's, once SAM is expanded
+	// Code has the properties whose artifacts it pushes.
+	Code []string
+	// Hot has the dotted paths of the properties that it can swap.
+	Hot []string
+	// FollowsLayers says that it also serves a function of which only a layer is selected.
+	FollowsLayers bool
 }
 
-// Serves reports whether some flow serves a resource type.
-func Serves(resourceType string) bool {
-	return slices.ContainsFunc(kinds(), func(k kind) bool { return slices.Contains(k.types, resourceType) })
+// A Live is what AWS holds for one resource.
+type Live interface {
+	// Diff says how to make the target live. It does no I/O, and changes nothing.
+	Diff(Target) Verdict
+	// Revision tells one live state from another.
+	Revision() string
 }
 
-// A live is what AWS holds for one resource.
-type live interface {
-	// diff does no I/O. The plan holds what earlier flows decided.
-	diff(p *Plan, t *Target) verdict
+// A Target is a resource, with all that a flow may ask about it.
+type Target struct {
+	*stack.Resource
+	*Survey
+	Entry state.Entry
+	// Selected is false if it is here only for the sake of another resource.
+	Selected bool
+
+	// Swap says that edits to hot properties are wanted too. It is set for Diff.
+	Swap bool
+	// Earlier has the steps that the flows before this one have planned on it. It is set for Diff.
+	Earlier []Step
+	// Save writes to its entry in the record. It is set for a Swapper's Apply.
+	Save Save
 }
 
-// A verdict is what one flow makes of one resource. The zero verdict is "in sync".
-type verdict struct {
-	steps []Step
-	// deploy says why no flow will do.
-	deploy string
-	// rewrite says that a deploy must write the artifact again, even unchanged.
-	rewrite bool
-	// keep tells whether a deploy must leave the artifact's location alone.
-	keep func(context.Context, *Cloud) (bool, error)
-	// held has the work that it leaves out, and why.
-	held []telemetry.Reason
-	// notes are for the user. So is drift, unless a deploy may explain it.
-	notes, drift []string
-	// remember edits the record, once the steps have succeeded.
-	remember func(*state.Record)
-	// err says that nothing may change: the source is wrong, or AWS is out of reach.
-	err error
+// A Survey is one look at a tree's resources.
+type Survey struct {
+	Tree *stack.Tree
+	// Selects says which resources to bring up to date.
+	Selects func(*stack.Resource) bool
+	// Hotswap says that edits may be swapped, so that a flow should read what they change.
+	Hotswap bool
+	// Deploying says that a deploy is about to start, so that a flow should
+	// also read what it needs to steer one.
+	Deploying bool
+	// BeforeDeploy is what led to the deploy that has just ended, if one has.
+	BeforeDeploy *Findings
+	// DuringDeploy is what led to the deploy that is running, if one is.
+	DuringDeploy *Findings
+	// DeployWrites reports whether that deploy changes a resource, or moves its code.
+	DeployWrites func(path string) bool
 }
 
-// A Step is one change to one resource. It runs after all earlier steps on
-// that resource, and on those in after.
-type Step struct {
-	Kind, Path, Type string
-	What             string // why it is needed
-	// Uses is the artifact whose bytes it sends, if any.
-	Uses *artifact.Blob
-
-	action string // what it does, for an error
-	after  []string
-	// run applies the change and awaits it, and says what it did.
-	run      runner
-	remember func(*state.Record)
+// Findings are a survey, and all that it observed.
+type Findings struct {
+	*Survey
+	Observations []Observation
 }
 
-// Reason returns the step as the user reads it in a plan.
-func (s Step) Reason() telemetry.Reason { return telemetry.Reason{Resource: s.Path, What: s.What} }
-
-// A Snapshot is a world with what is live in it.
-type Snapshot struct {
-	*World
-	found []*observation
+// An Observation is what one flow found for one resource.
+type Observation struct {
+	Target Target
+	Claims Claims
+	Live   Live
+	// Err is why it could not be read. Live then says what follows from that.
+	Err error
 }
 
-type observation struct {
-	kind   kind
-	target *Target
-	live   live
-	err    error
-}
-
-// Observe reads, in parallel, what is live for the world's selected resources.
-func (c *Cloud) Observe(ctx context.Context, w *World) *Snapshot {
-	w.findTargets()
-	snapshot := &Snapshot{World: w}
-	var reads sync.WaitGroup
-	for _, k := range kinds() {
-		for _, t := range w.targets {
-			if !slices.Contains(k.types, t.Type) || !t.selected && (!k.follows || !t.usesSelectedLayer) {
-				continue
-			}
-			o := &observation{kind: k, target: t}
-			snapshot.found = append(snapshot.found, o)
-			if t.physical != "" {
-				reads.Go(func() { o.live, o.err = k.observe(ctx, c, w, t) })
-			}
+// Find returns what the flow of a name found for a path, or nil.
+func (f *Findings) Find(name, path string) Live {
+	for _, o := range f.Observations {
+		if o.Target.Path == path && o.Claims.Name == name {
+			return o.Live
 		}
 	}
-	reads.Wait()
-	return snapshot
+	return nil
 }
 
-func (o *observation) verdict(p *Plan) verdict {
-	t := o.target
-	switch {
-	case t.physical == "" && t.artifact != nil:
-		return verdict{deploy: "is not in the stack"}
-	case awsclient.Unreachable(o.err):
-		return verdict{err: o.err}
-	case isGone(o.err):
-		return verdict{deploy: "was deleted by hand; rename it in the template to make it again"}
-	case o.err != nil:
-		return verdict{deploy: fmt.Sprintf("could not be read: %v", o.err), rewrite: t.hasDefinition()}
-	case o.live == nil:
-		return verdict{}
+// JustWrote reports whether a deploy is known to have just created the target, or changed one of the properties.
+func (t Target) JustWrote(properties ...string) bool {
+	if t.BeforeDeploy == nil {
+		return false
 	}
-	return o.live.diff(p, t)
+	before := t.BeforeDeploy.Tree
+	if stack := before.Deployed.At(t.Stack.Path); stack != nil && stack.Err != nil {
+		return false
+	}
+	previous := before.Resource(t.Path)
+	if previous == nil || previous.PhysicalID != t.PhysicalID {
+		return true
+	}
+	if t.Deployed == nil { // its template could not be read
+		return false
+	}
+	for _, name := range properties {
+		moved := !previous.Artifacts[name].Deployed.Equal(t.Artifacts[name].Deployed)
+		if moved || !previous.Deployed.Get(name).Equal(t.Deployed.Get(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// AwaitsDeploy reports whether a property has an edit that is for a deploy to make.
+func (t Target) AwaitsDeploy(path ...string) bool {
+	return t.BeforeDeploy == nil && !t.Swap && t.Edited(path...)
+}
+
+// StaleVersionNotes returns a note for each hand-written version of the target, which no push moves.
+func StaleVersionNotes(t Target, versionType string) []string {
+	var notes []string
+	if !t.Tree.Has(versionType) { // which spares a push the search
+		return nil
+	}
+	for _, use := range t.Tree.Uses(t.Path) {
+		if use.Type == versionType {
+			notes = append(notes,
+				"version "+use.Path+", and any alias of it, stays on the old code; AutoPublishAlias would follow")
+		}
+	}
+	return notes
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
@@ -13,94 +12,208 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"skiff/internal/archive"
+	"skiff/internal/blob"
 )
 
-func functionTemplate(properties string) *string {
-	return new(fmt.Sprintf(`
+func functionTemplate(properties string) string {
+	return fmt.Sprintf(`
 Transform: AWS::Serverless-2016-10-31
-Resources: {Fn: {Type: AWS::Serverless::Function, Properties: {FunctionName: fn, %s}}}`, properties))
+Resources:
+  Fn: {Type: AWS::Serverless::Function, Properties: {FunctionName: fn, %s}}`, properties)
 }
 
-func (w world) live(qualifier string) *types.FunctionConfiguration {
-	return must(w.lambda.GetFunction(w.Context(), &lambda.GetFunctionInput{FunctionName: new("fn"), Qualifier: &qualifier})).Configuration
+func (f fixture) getFunction(qualifier string) (*lambda.GetFunctionOutput, error) {
+	return f.lambda.GetFunction(f.Context(), &lambda.GetFunctionInput{FunctionName: new("fn"), Qualifier: &qualifier})
 }
 
-func (w world) push(content string, revision *string) (*lambda.UpdateFunctionCodeOutput, error) {
-	return w.lambda.UpdateFunctionCode(w.Context(), &lambda.UpdateFunctionCodeInput{FunctionName: new("fn"), ZipFile: zipped(content), RevisionId: revision})
+// live reads the function, which also lets an update finish.
+func (f fixture) live(qualifier string) *types.FunctionConfiguration {
+	return must(f.getFunction(qualifier)).Configuration
+}
+
+func (f fixture) updateCode(in lambda.UpdateFunctionCodeInput) (*lambda.UpdateFunctionCodeOutput, error) {
+	in.FunctionName = new("fn")
+	return f.lambda.UpdateFunctionCode(f.Context(), &in)
+}
+
+func (f fixture) push(content string, revision *string) (*lambda.UpdateFunctionCodeOutput, error) {
+	return f.updateCode(lambda.UpdateFunctionCodeInput{ZipFile: zipped(content), RevisionId: revision})
+}
+
+func (f fixture) attach(layers ...string) (*lambda.UpdateFunctionConfigurationOutput, error) {
+	in := &lambda.UpdateFunctionConfigurationInput{FunctionName: new("fn"), Layers: layers}
+	return f.lambda.UpdateFunctionConfiguration(f.Context(), in)
+}
+
+func (f fixture) publish(in lambda.PublishVersionInput) (*lambda.PublishVersionOutput, error) {
+	in.FunctionName = new("fn")
+	return f.lambda.PublishVersion(f.Context(), &in)
+}
+
+func (f fixture) publishLayer(content string) (arn string) {
+	return *must(f.lambda.PublishLayerVersion(f.Context(), &lambda.PublishLayerVersionInput{
+		LayerName: new("lib"),
+		Content:   &types.LayerVersionContentInput{ZipFile: zipped(content)},
+	})).LayerVersionArn
+}
+
+func (f fixture) versions() (names []string) {
+	in := &lambda.ListVersionsByFunctionInput{FunctionName: new("fn")}
+	for _, v := range must(f.lambda.ListVersionsByFunction(f.Context(), in)).Versions {
+		names = append(names, *v.Version)
+	}
+	return names
 }
 
 func TestPushedCodeStaysUntilItsPropertyChanges(t *testing.T) {
-	w := open(t, "")
-	w.put("a.zip", zipped("a"))
-	w.put("c.zip", zipped("c"))
-	w.create(*functionTemplate("CodeUri: s3://b/a.zip"))
-	pushed := must(w.push("b", w.live("").RevisionId))
-	equal(w, pushed.LastUpdateStatus, "InProgress")
-	equal(w, *pushed.CodeSha256, archive.Sum(zipped("b")).Base64())
-	w.contains(refusal(w.push("x", nil)), "ResourceConflictException")
-	equal(w, w.live("").LastUpdateStatus, "Successful")
-	w.contains(refusal(w.push("x", pushed.RevisionId)), "PreconditionFailedException")
+	f := open(t, "")
+	f.put("a.zip", zipped("a"))
+	f.put("c.zip", zipped("c"))
+	f.create(functionTemplate("CodeUri: s3://b/a.zip"))
+	pushed := must(f.push("b", f.live("").RevisionId))
+	equal(f, pushed.LastUpdateStatus, "InProgress")
+	equal(f, *pushed.CodeSha256, blob.Sum(zipped("b")).Base64())
+	f.contains(refusal(f.push("x", nil)), "ResourceConflictException")
+	equal(f, f.live("").LastUpdateStatus, "Successful")
+	f.contains(refusal(f.push("x", pushed.RevisionId)), "PreconditionFailedException")
 
-	must(w.update(cfn.UpdateStackInput{TemplateBody: functionTemplate("CodeUri: s3://b/a.zip, Timeout: 9")}))
-	w.await("UPDATE_COMPLETE")
-	equal(w, *w.live("").Timeout, 9)
-	equal(w, w.code("Fn", ""), "b")
-	must(w.update(cfn.UpdateStackInput{TemplateBody: functionTemplate("CodeUri: s3://b/c.zip, Timeout: 9")}))
-	equal(w, w.code("Fn", ""), "c")
+	f.update(functionTemplate("CodeUri: s3://b/a.zip, Timeout: 9"), "UPDATE_COMPLETE")
+	equal(f, *f.live("").Timeout, 9)
+	equal(f, f.code("Fn", ""), "b")
+	f.update(functionTemplate("CodeUri: s3://b/c.zip, Timeout: 9"), "UPDATE_COMPLETE")
+	equal(f, f.code("Fn", ""), "c")
 
-	w.FailNextUpdate("fn")
-	must(w.push("d", nil))
-	equal(w, w.live("").LastUpdateStatus, "Failed")
-	must(w.lambda.DeleteFunction(t.Context(), &lambda.DeleteFunctionInput{FunctionName: new("fn")}))
-	w.contains(refusal(w.push("e", nil)), "ResourceNotFoundException")
+	f.FailNextUpdate("fn")
+	must(f.push("d", nil))
+	equal(f, f.live("").LastUpdateStatus, "Failed")
+	must(f.lambda.DeleteFunction(t.Context(), &lambda.DeleteFunctionInput{FunctionName: new("fn")}))
+	f.contains(refusal(f.push("e", nil)), "ResourceNotFoundException")
 }
 
 func TestVersionsAndLayers(t *testing.T) {
-	w := open(t, "")
-	ctx, fn := t.Context(), new("fn")
 	const settings = ", AutoPublishAlias: live, SnapStart: {ApplyOn: PublishedVersions}"
-	w.put("a.zip", zipped("a"))
-	w.put("b.zip", zipped("b"))
-	w.create(*functionTemplate("CodeUri: s3://b/a.zip" + settings))
-	equal(w, *must(w.lambda.PublishVersion(ctx, &lambda.PublishVersionInput{FunctionName: fn})).Version, "1")
+	f := open(t, "")
+	ctx := t.Context()
+	f.put("a.zip", zipped("a"))
+	f.put("b.zip", zipped("b"))
+	f.create(functionTemplate("CodeUri: s3://b/a.zip" + settings))
+	equal(f, *must(f.publish(lambda.PublishVersionInput{})).Version, "1")
 
-	var layers []string
-	for _, content := range []string{"old", "new"} {
-		in := &lambda.PublishLayerVersionInput{LayerName: new("lib"), Content: &types.LayerVersionContentInput{ZipFile: zipped(content)}}
-		layers = append(layers, *must(w.lambda.PublishLayerVersion(ctx, in)).LayerVersionArn)
-	}
-	equal(w, *must(w.lambda.GetLayerVersionByArn(ctx, &lambda.GetLayerVersionByArnInput{Arn: &layers[0]})).Content.CodeSha256, archive.Sum(zipped("old")).Base64())
-	w.contains(refusal(w.lambda.UpdateFunctionConfiguration(ctx, &lambda.UpdateFunctionConfigurationInput{FunctionName: fn, Layers: layers})), "Two different versions")
-	must(w.lambda.UpdateFunctionConfiguration(ctx, &lambda.UpdateFunctionConfigurationInput{FunctionName: fn, Layers: layers[1:]}))
-	must(w.push("b", w.live("").RevisionId))
-	published := must(w.lambda.PublishVersion(ctx, &lambda.PublishVersionInput{FunctionName: fn, CodeSha256: w.live("").CodeSha256}))
-	equal(w, published.State, "Pending")
+	older := f.publishLayer("old")
+	newer := f.publishLayer("new")
+	layer := must(f.lambda.GetLayerVersionByArn(ctx, &lambda.GetLayerVersionByArnInput{Arn: &older}))
+	equal(f, *layer.Content.CodeSha256, blob.Sum(zipped("old")).Base64())
+	f.contains(refusal(f.attach(older, newer)), "Two different versions")
+	must(f.attach(newer))
+	must(f.push("b", f.live("").RevisionId))
+	published := must(f.publish(lambda.PublishVersionInput{CodeSha256: f.live("").CodeSha256}))
+	equal(f, published.State, "Pending")
 
-	move := &lambda.UpdateAliasInput{FunctionName: fn, Name: new("live"), FunctionVersion: published.Version}
-	w.contains(refusal(w.lambda.UpdateAlias(ctx, move)), "Pending")
-	equal(w, w.code("Fn", "live"), "a")
-	equal(w, w.live("2").State, "Active")
-	must(w.lambda.UpdateAlias(ctx, move))
-	code, attached := w.FunctionFiles("fn", "live")
-	equal(w, append(attached, code), []map[string]string{{"app.py": "new"}, {"app.py": "b"}})
-	equal(w, len(must(w.lambda.ListVersionsByFunction(ctx, &lambda.ListVersionsByFunctionInput{FunctionName: fn})).Versions), 3)
+	move := &lambda.UpdateAliasInput{FunctionName: new("fn"), Name: new("live"), FunctionVersion: published.Version}
+	f.contains(refusal(f.lambda.UpdateAlias(ctx, move)), "Pending")
+	equal(f, f.code("Fn", "live"), "a")
+	equal(f, f.live("2").State, "Active")
+	must(f.lambda.UpdateAlias(ctx, move))
+	code, layers := f.FunctionFiles("fn", "live")
+	equal(f, code, map[string]string{"app.py": "b"})
+	equal(f, layers, []map[string]string{{"app.py": "new"}})
+	equal(f, f.versions(), []string{"$LATEST", "1", "2"})
 
-	must(w.update(cfn.UpdateStackInput{TemplateBody: functionTemplate("CodeUri: s3://b/b.zip" + settings)}))
-	w.await("UPDATE_ROLLBACK_COMPLETE")
-	w.contains(w.failures("app")[0], "A version for this Lambda function exists")
+	f.update(functionTemplate("CodeUri: s3://b/b.zip"+settings), "UPDATE_ROLLBACK_COMPLETE")
+	f.contains(f.failures("app")[0], "A version for this Lambda function exists")
 }
 
 func TestImages(t *testing.T) {
-	w := open(t, "")
-	w.create(*functionTemplate("PackageType: Image, ImageUri: example/repo:tag"))
-	endpoint := *must(ecr.NewFromConfig(w.config).GetAuthorizationToken(t.Context(), nil)).AuthorizationData[0].ProxyEndpoint
+	f := open(t, "")
+	f.create(functionTemplate("PackageType: Image, ImageUri: example/repo:tag"))
+	token := must(ecr.NewFromConfig(f.config).GetAuthorizationToken(t.Context(), nil))
+	registry := strings.TrimPrefix(*token.AuthorizationData[0].ProxyEndpoint, "http://")
 	image := must(random.Image(64, 1))
 	digest := must(image.Digest())
-	reference := must(name.NewDigest(strings.TrimPrefix(endpoint, "http://") + "/repo@" + digest.String()))
-	must(0, remote.Write(reference, image))
-	equal(w, must(remote.Head(reference)).Digest, digest)
-	w.contains(refusal(w.push("zip", nil)), "packageType Image")
-	must(w.lambda.UpdateFunctionCode(t.Context(), &lambda.UpdateFunctionCodeInput{FunctionName: new("fn"), ImageUri: new("example/repo@" + digest.String())}))
-	equal(w, *w.live("").CodeSha256, digest.Hex)
+	reference := must(name.NewDigest(registry + "/repo@" + digest.String()))
+	check(remote.Write(reference, image))
+	equal(f, must(remote.Head(reference)).Digest, digest)
+	f.contains(refusal(f.push("zip", nil)), "packageType Image")
+	must(f.updateCode(lambda.UpdateFunctionCodeInput{ImageUri: new("example/repo@" + digest.String())}))
+	equal(f, *f.live("").CodeSha256, digest.Hex)
+}
+
+func TestSourceKeyBelongsToEachPush(t *testing.T) {
+	f := openWithReleases(t)
+	key := func() *string { return must(f.getFunction("")).Code.SourceKMSKeyArn }
+	f.create(functionTemplate("CodeUri: s3://b/1, SourceKMSKeyArn: deployed"))
+	equal(f, key(), new("deployed"))
+	must(f.push("b", nil))
+	equal(f, key(), nil)
+	must(f.updateCode(lambda.UpdateFunctionCodeInput{ZipFile: zipped("c"), SourceKMSKeyArn: new("pushed")}))
+	equal(f, key(), new("pushed"))
+}
+
+const onManagedInstances = "CapacityProviderConfig: {Arn: provider}, "
+
+func TestManagedInstancesServeWhatWasPublished(t *testing.T) {
+	const published = "$LATEST.PUBLISHED"
+	f := openWithReleases(t)
+	f.create(functionTemplate(onManagedInstances + "CodeUri: s3://b/1"))
+	capacity := f.live("").CapacityProviderConfig.LambdaManagedInstancesCapacityProviderConfig
+	equal(f, *capacity.CapacityProviderArn, "provider")
+
+	must(f.push("b", nil))
+	equal(f, *f.live("").CodeSha256, blob.Sum(zipped("b")).Base64())
+	equal(f, *f.live(published).CodeSha256, blob.Sum(zipped("one")).Base64())
+	equal(f, f.code("Fn", ""), "one")
+	equal(f, f.code("Fn", "$LATEST"), "b")
+	equal(f, *must(f.publish(lambda.PublishVersionInput{PublishTo: "LATEST_PUBLISHED"})).Version, published)
+	equal(f, f.code("Fn", ""), "b")
+	must(f.updateCode(lambda.UpdateFunctionCodeInput{ZipFile: zipped("c"), PublishTo: "LATEST_PUBLISHED"}))
+	equal(f, f.code("Fn", published), "c")
+	equal(f, f.versions(), []string{"$LATEST", published})
+
+	f.update(functionTemplate(onManagedInstances+"CodeUri: s3://b/2"), "UPDATE_COMPLETE")
+	check(f.Forget())
+	equal(f, f.code("Fn", ""), "c")
+	f.update(functionTemplate(onManagedInstances+"CodeUri: s3://b/2, PublishToLatestPublished: true"), "UPDATE_COMPLETE")
+	equal(f, f.code("Fn", ""), "two")
+}
+
+func TestOnlyManagedInstancesPublishToLatest(t *testing.T) {
+	f := openWithReleases(t)
+	f.create(functionTemplate("CodeUri: s3://b/1"))
+	f.contains(refusal(f.getFunction("$LATEST.PUBLISHED")), "ResourceNotFoundException")
+	f.contains(refusal(f.publish(lambda.PublishVersionInput{PublishTo: "LATEST_PUBLISHED"})), "CapacityProviderConfig")
+}
+
+func TestAliasWeights(t *testing.T) {
+	type weights = map[string]float64
+	f := openWithReleases(t)
+	f.create(functionTemplate("AutoPublishAlias: live, CodeUri: s3://b/1"))
+	must(f.updateCode(lambda.UpdateFunctionCodeInput{ZipFile: zipped("b"), Publish: true}))
+	update := func(in lambda.UpdateAliasInput) (*lambda.UpdateAliasOutput, error) {
+		in.FunctionName = new("fn")
+		in.Name = new("live")
+		return f.lambda.UpdateAlias(t.Context(), &in)
+	}
+	route := func(w weights) (*lambda.UpdateAliasOutput, error) {
+		return update(lambda.UpdateAliasInput{RoutingConfig: &types.AliasRoutingConfiguration{AdditionalVersionWeights: w}})
+	}
+	for want, w := range map[string]weights{
+		"must differ":              {"1": 0.1},
+		"one additional version":   {"2": 0.1, "3": 0.1},
+		"$LATEST is not supported": {"$LATEST": 0.1},
+		"from 0.0 to 1.0":          {"2": 10},
+		"Function not found":       {"3": 0.1},
+	} {
+		f.contains(refusal(route(w)), want)
+	}
+
+	must(route(weights{"2": 0.1}))
+	kept := must(update(lambda.UpdateAliasInput{Description: new("canary")}))
+	equal(f, kept.RoutingConfig.AdditionalVersionWeights, weights{"2": 0.1})
+	f.contains(refusal(update(lambda.UpdateAliasInput{FunctionVersion: new("2")})), "must differ")
+	equal(f, must(route(weights{})).RoutingConfig, nil)
+
+	must(route(weights{"2": 0.1}))
+	f.update(functionTemplate("AutoPublishAlias: live, CodeUri: s3://b/2"), "UPDATE_COMPLETE")
+	alias := must(f.lambda.GetAlias(t.Context(), &lambda.GetAliasInput{FunctionName: new("fn"), Name: new("live")}))
+	equal(f, alias.RoutingConfig, nil)
 }

@@ -2,162 +2,137 @@ package sandbox
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
-	"strings"
 	"time"
 
-	logtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs/types"
+	"skiff/internal/sandbox/apigateway"
+	"skiff/internal/sandbox/cloudformation"
+	"skiff/internal/sandbox/emr"
+	"skiff/internal/sandbox/lambda"
+	"skiff/internal/sandbox/logs"
+	"skiff/internal/sandbox/s3"
+	"skiff/internal/sandbox/wire"
+	"skiff/template"
 )
 
 // The methods in this file let a test look at the cloud and arrange it. They
 // make no Call, search every region, and leave their errors to Close.
 
-func (c *Cloud) inspect(f func(*account) error) {
+func (c *Cloud) inspect(f func(*wire.Account) error) {
 	err := c.store.use(context.Background(), f)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.failure = errors.Join(c.failure, err)
 }
 
-func (c *Cloud) arrange(f func(*account) error) {
-	c.inspect(func(a *account) error {
-		a.changed = true
-		return f(a)
+// arrange is inspect for a change that cannot fail.
+func (c *Cloud) arrange(change func(*wire.Account)) {
+	c.inspect(func(a *wire.Account) error {
+		a.Changed = true
+		change(a)
+		return nil
 	})
-}
-
-// find returns the first region for which has is true, or else the default one.
-func (a *account) find(has func(*region) bool) *region {
-	for _, name := range a.Regions.keys() {
-		if r := a.region(name); has(r) {
-			return r
-		}
-	}
-	return a.region(defaultRegion)
-}
-
-func (a *account) findStack(name string) (r *region, s *stack) {
-	r = a.find(func(r *region) bool {
-		s, _ = r.stack(&name)
-		return s != nil
-	})
-	return r, s
-}
-
-func (a *account) findFunction(name string) (r *region, f *function) {
-	r = a.find(func(r *region) bool {
-		f, _, _ = r.function(name)
-		return f != nil
-	})
-	return r, f
 }
 
 // Age moves the times of every stack and S3 object into the past.
 func (c *Cloud) Age(d time.Duration) {
-	c.arrange(func(a *account) error {
-		for _, b := range a.Buckets {
-			for _, o := range b.Objects {
-				o.Modified = o.Modified.Add(-d)
-			}
-		}
-		for _, r := range a.Regions {
-			for _, s := range r.Stacks {
-				if s.Created = s.Created.Add(-d); !s.Updated.IsZero() {
-					s.Updated = s.Updated.Add(-d)
-				}
-				for _, e := range s.Events {
-					*e.Timestamp = e.Timestamp.Add(-d)
-				}
-			}
-		}
-		return nil
+	c.arrange(func(a *wire.Account) {
+		s3.Age(a, d)
+		cloudformation.Age(a, d)
 	})
 }
 
 // SetStatus puts a stack in any status, where it stays until something changes
 // it. A stack that does not exist is made, empty, in us-east-1.
 func (c *Cloud) SetStatus(stack, status string) {
-	c.arrange(func(a *account) error {
-		r, s := a.findStack(stack)
-		if s == nil {
-			s = r.newStack(stack)
-			r.Stacks.put(s.ID, s)
-		}
-		s.Unseen = 0
-		s.enter(status, "")
-		return nil
-	})
+	c.arrange(func(a *wire.Account) { cloudformation.SetStatus(a, stack, status) })
+}
+
+// HoldStacks holds each later stack operation open. The stack shows its new
+// template and a status of *_IN_PROGRESS, and other calls are served, but no
+// resource or nested stack changes until ReleaseStacks.
+func (c *Cloud) HoldStacks() {
+	c.arrange(cloudformation.Hold)
+}
+
+// ReleaseStacks carries out the held operations before it returns, and holds no more.
+func (c *Cloud) ReleaseStacks() {
+	c.arrange(cloudformation.Release)
+}
+
+// FailNextStackUpdate makes a stack's next update, or the one that is held, fail
+// after every resource was updated. The rollback writes the old template's values
+// and code to each resource that the update touched. Published versions stay.
+//
+// To fail at a chosen point, or in a creation, give the template a resource of
+// type Custom::Fail. It takes a Reason, and comes after what it DependsOn.
+func (c *Cloud) FailNextStackUpdate(stack string) {
+	c.inspect(func(a *wire.Account) error { return cloudformation.FailNextUpdate(a, stack) })
+}
+
+// SetDescribeLag sets how many descriptions of a stack, after each later update
+// has begun, still show it as it was before.
+func (c *Cloud) SetDescribeLag(reads int) {
+	c.arrange(func(a *wire.Account) { cloudformation.SetDescribeLag(a, reads) })
+}
+
+// ListTypeAs makes stacks list the resources of one type under another, as an
+// emulator does that leaves SAM's types unexpanded.
+func (c *Cloud) ListTypeAs(actual, listed string) {
+	c.arrange(func(a *wire.Account) { cloudformation.ListTypeAs(a, actual, listed) })
 }
 
 // FailNextUpdate makes a function's next direct update end as Failed.
 func (c *Cloud) FailNextUpdate(function string) {
-	c.arrange(func(a *account) error {
-		_, f := a.findFunction(function)
-		if f == nil {
-			return fmt.Errorf("FailNextUpdate: there is no function %s", function)
-		}
-		f.FailNext = true
-		return nil
-	})
+	c.inspect(func(a *wire.Account) error { return lambda.FailNextUpdate(a, function) })
+}
+
+// SetUnzippedLimit lowers the size that a function's code and layers, unzipped,
+// must together stay under.
+func (c *Cloud) SetUnzippedLimit(bytes uint64) {
+	c.arrange(func(a *wire.Account) { lambda.SetUnzippedLimit(a, bytes) })
 }
 
 // SetListLag sets how many listings of job templates miss each later creation
 // or deletion.
 func (c *Cloud) SetListLag(listings int) {
-	c.arrange(func(a *account) error {
-		a.ListLag = listings
-		return nil
-	})
+	c.arrange(func(a *wire.Account) { emr.SetListLag(a, listings) })
 }
 
 // AddLog adds an event to a log group, which it makes if need be.
 func (c *Cloud) AddLog(group, message string) {
-	c.arrange(func(a *account) error {
-		now, id := time.Now().UnixMilli(), fmt.Sprintf("%020d%s", len(a.Logs[group]), randomID(10))
-		event := logtypes.FilteredLogEvent{EventId: &id, LogStreamName: new("sandbox"), Message: &message, Timestamp: &now, IngestionTime: &now}
-		a.Logs.put(group, append(a.Logs[group], event))
-		return nil
-	})
+	events := []logs.Event{{Time: time.Now(), Message: message}}
+	c.arrange(func(a *wire.Account) { logs.Put(a, group, "sandbox", events) })
 }
 
 // Physical returns the physical id of a resource such as Fn or Child/Fn, or ""
 // if there is none. A SAM layer is found without its hash.
-func (c *Cloud) Physical(stack, path string) (physical string) {
-	c.inspect(func(a *account) error {
-		r, s := a.findStack(stack)
-		for id := range strings.SplitSeq(path, "/") {
-			resources := value(s).Resources
-			res := resources[id]
-			for hashed, other := range resources {
-				if res == nil && other.Type == "AWS::Lambda::LayerVersion" && len(hashed) == len(id)+10 && strings.HasPrefix(hashed, id) {
-					res = other
-				}
-			}
-			physical = value(res).Physical
-			s = r.Stacks[physical]
-		}
+func (c *Cloud) Physical(stack, path string) (id string) {
+	c.inspect(func(a *wire.Account) error {
+		id = cloudformation.PhysicalID(a, stack, path)
 		return nil
 	})
-	return physical
+	return id
+}
+
+// Properties returns the properties that CloudFormation last gave the resource at
+// a path, with SAM expanded and every intrinsic function resolved, or nil. They
+// do not show what was changed past the stack.
+func (c *Cloud) Properties(stack, path string) (properties *template.Node) {
+	c.inspect(func(a *wire.Account) (err error) {
+		properties, err = cloudformation.Properties(a, stack, path)
+		return err
+	})
+	return properties
 }
 
 // FunctionFiles returns the files of a function and of each of its layers, by
-// name. The qualifier is a version, an alias or "". What does not exist is nil.
+// name. The qualifier is a version, an alias, or "" for what an unqualified invoke
+// runs: $LATEST, or $LATEST.PUBLISHED on Managed Instances. An alias gives its main
+// version, whatever its weights. What does not exist is nil.
 func (c *Cloud) FunctionFiles(name, qualifier string) (code map[string]string, layers []map[string]string) {
-	c.inspect(func(a *account) (err error) {
-		r, f := a.findFunction(name)
-		if f == nil {
-			return nil
-		}
-		v, _ := f.version(qualifier)
-		code, err = value(v).Code.files(a.blobs)
-		for _, layer := range value(v).Config.Layers {
-			files, failure := value(r.layerVersion(*layer.Arn)).Code.files(a.blobs)
-			layers, err = append(layers, files), errors.Join(err, failure)
-		}
+	c.inspect(func(a *wire.Account) (err error) {
+		code, layers, err = lambda.Files(a, name, qualifier)
 		return err
 	})
 	return code, layers
@@ -165,39 +140,9 @@ func (c *Cloud) FunctionFiles(name, qualifier string) (code map[string]string, l
 
 // Served returns the body that a stage of a REST or HTTP API serves, or "".
 func (c *Cloud) Served(apiID, stage string) (body string) {
-	c.inspect(func(a *account) error {
-		api := value(a.find(func(r *region) bool { return r.APIs[apiID] != nil }).APIs[apiID])
-		body = api.Deployments[value(api.Stages[stage]).Deployment]
+	c.inspect(func(a *wire.Account) error {
+		body = apigateway.Served(a, apiID, stage)
 		return nil
 	})
 	return body
-}
-
-// Clone serves a copy of a cloud that is in memory, so that tests can share a set-up.
-func (c *Cloud) Clone() (*Cloud, error) {
-	twin, err := Open("")
-	if err != nil {
-		return nil, err
-	}
-	return twin, c.store.use(context.Background(), func(a *account) error {
-		twin.store.blobs.memory = maps.Clone(a.blobs.memory)
-		text, err := json.Marshal(a)
-		return errors.Join(err, json.Unmarshal(text, twin.store.account))
-	})
-}
-
-// Forget drops the calls so far and the content in memory that nothing uses, so
-// that a benchmark can tell the cloud's growth from its client's.
-func (c *Cloud) Forget() error {
-	c.mu.Lock()
-	c.calls = nil
-	c.mu.Unlock()
-	return c.store.use(context.Background(), func(a *account) error {
-		kept := table[[]byte]{}
-		for digest := range a.blobsInUse() {
-			kept[digest.String()] = a.blobs.memory[digest.String()]
-		}
-		a.blobs.memory = kept
-		return nil
-	})
 }

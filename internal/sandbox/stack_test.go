@@ -2,7 +2,6 @@ package sandbox_test
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,16 +13,13 @@ import (
 
 const topic = "Resources: {Topic: {Type: AWS::SNS::Topic}}"
 
-func outputs(s types.Stack) map[string]string {
-	all := map[string]string{}
-	for _, o := range s.Outputs {
-		all[*o.OutputKey] = *o.OutputValue
-	}
-	return all
+func (f fixture) original(stack string) string {
+	in := &cfn.GetTemplateInput{StackName: &stack, TemplateStage: "Original"}
+	return *must(f.cfn.GetTemplate(f.Context(), in)).TemplateBody
 }
 
 func TestUpdates(t *testing.T) {
-	w := open(t, "")
+	f := open(t, "")
 	body := `# café
 Parameters:
   Name: {Type: String, Default: plain}
@@ -32,165 +28,187 @@ Resources:
   Queue: {Type: AWS::SQS::Queue, Properties: {QueueName: !Ref Name}}
 Outputs:
   URL: {Value: !Ref Queue}`
-	s := w.create(body, parameter("Name", "given"))
-	equal(w, s.LastUpdatedTime, nil)
-	equal(w, outputs(s)["URL"], "https://sqs.us-east-1.amazonaws.com/123456789012/given")
-	stored := must(ssm.NewFromConfig(w.config).GetParameter(t.Context(), &ssm.GetParameterInput{Name: new("/absent")}))
-	equal(w, s.Parameters[1].ResolvedValue, stored.Parameter.Value)
-	read := must(w.cfn.GetTemplate(t.Context(), &cfn.GetTemplateInput{StackName: s.StackId, TemplateStage: "Original"}))
-	equal(w, *read.TemplateBody, strings.ReplaceAll(body, "é", "?"))
+	s := f.create(body, parameter("Name", "given"))
+	equal(f, s.LastUpdatedTime, nil)
+	equal(f, outputs(s)["URL"], "https://sqs.us-east-1.amazonaws.com/123456789012/given")
+	stored := must(f.ssm.GetParameter(t.Context(), &ssm.GetParameterInput{Name: new("/absent")}))
+	equal(f, s.Parameters[1].ResolvedValue, stored.Parameter.Value)
+	equal(f, f.original(*s.StackId), strings.ReplaceAll(body, "é", "?"))
 
 	previous := []types.Parameter{{ParameterKey: new("Name"), UsePreviousValue: new(true)}}
-	w.contains(refusal(w.update(cfn.UpdateStackInput{TemplateBody: &body, Parameters: previous})), "No updates are to be performed.")
-	w.contains(refusal(w.update(cfn.UpdateStackInput{TemplateBody: new(topic), Parameters: previous})), "[Name] do not exist")
-	w.contains(refusal(w.update(cfn.UpdateStackInput{TemplateBody: new(body + strings.Repeat(" ", 51200))})), "less than or equal to 51200")
-	w.contains(refusal(w.update(cfn.UpdateStackInput{TemplateURL: new("s3://b/t")})), "must be a supported URL")
+	for want, in := range map[string]cfn.UpdateStackInput{
+		"No updates are to be performed.": {TemplateBody: &body, Parameters: previous},
+		"[Name] do not exist":             {TemplateBody: new(topic), Parameters: previous},
+		"less than or equal to 51200":     {TemplateBody: new(body + strings.Repeat(" ", 51200))},
+		"must be a supported URL":         {TemplateURL: new("s3://b/t")},
+	} {
+		f.contains(refusal(f.startUpdate(in)), want)
+	}
 
-	tagged := cfn.UpdateStackInput{TemplateBody: &body, Tags: []types.Tag{{Key: new("k"), Value: new("v")}}, ClientRequestToken: new("one")}
-	must(w.update(tagged))
-	w.contains(refusal(w.update(cfn.UpdateStackInput{TemplateBody: new(topic)})), "UPDATE_IN_PROGRESS state")
-	equal(w, *w.await("UPDATE_COMPLETE").Parameters[0].ParameterValue, "plain")
-	w.contains(refusal(w.update(tagged)), "TokenAlreadyExistsException")
-	must(w.update(cfn.UpdateStackInput{TemplateBody: new(topic)}))
-	equal(w, len(w.await("UPDATE_COMPLETE").Tags), 1)
-	equal(w, w.Physical("app", "Queue"), "")
-	must(w.update(cfn.UpdateStackInput{TemplateBody: new(topic), Tags: []types.Tag{}}))
-	s = w.await("UPDATE_COMPLETE")
-	equal(w, len(s.Tags), 0)
+	tags := []types.Tag{{Key: new("k"), Value: new("v")}}
+	tagged := cfn.UpdateStackInput{TemplateBody: &body, Tags: tags, ClientRequestToken: new("one")}
+	must(f.startUpdate(tagged))
+	f.contains(refusal(f.startUpdate(cfn.UpdateStackInput{TemplateBody: new(topic)})), "UPDATE_IN_PROGRESS state")
+	equal(f, *f.await("UPDATE_COMPLETE").Parameters[0].ParameterValue, "plain")
+	f.contains(refusal(f.startUpdate(tagged)), "TokenAlreadyExistsException")
+	equal(f, len(f.update(topic, "UPDATE_COMPLETE").Tags), 1)
+	equal(f, f.Physical("app", "Queue"), "")
+	must(f.startUpdate(cfn.UpdateStackInput{TemplateBody: new(topic), Tags: []types.Tag{}}))
+	s = f.await("UPDATE_COMPLETE")
+	equal(f, len(s.Tags), 0)
 
-	w.Age(48 * time.Hour)
-	equal(w, s.LastUpdatedTime.Sub(*w.describe().LastUpdatedTime), 48*time.Hour)
+	f.Age(48 * time.Hour)
+	equal(f, s.LastUpdatedTime.Sub(*f.describe("app").LastUpdatedTime), 48*time.Hour)
+}
+
+// parentTemplate nests the template at the key "child", and passes it a Key.
+func parentTemplate(key string) string {
+	return fmt.Sprintf(`
+Resources:
+  Child:
+    Type: AWS::CloudFormation::Stack
+    Properties: {TemplateURL: "https://b.s3.amazonaws.com/child", Parameters: {Key: %s}}
+Outputs: {Name: {Value: !GetAtt Child.Outputs.Name}}`, key)
 }
 
 func TestNestedFailureRollsBack(t *testing.T) {
-	w := open(t, "")
-	const child = `
+	f := open(t, "")
+	f.put("child", []byte(`
 Transform: AWS::Serverless-2016-10-31
 Parameters: {Key: {Type: String}}
 Conditions: {Bad: !Equals [!Ref Key, bad.zip]}
 Resources:
   Fn: {Type: AWS::Serverless::Function, Properties: {CodeUri: {Bucket: b, Key: !Ref Key}}}
   Boom: {Type: Custom::Fail, Condition: Bad, DependsOn: Fn, Properties: {Reason: it broke}}
-Outputs: {Name: {Value: !Ref Fn}}`
-	const root = `
-Resources:
-  Child:
-    Type: AWS::CloudFormation::Stack
-    Properties: {TemplateURL: "https://b.s3.amazonaws.com/child", Parameters: {Key: %s}}
-Outputs: {Name: {Value: !GetAtt Child.Outputs.Name}}`
-	w.put("child", []byte(child))
-	w.put("good.zip", zipped("good"))
-	w.put("bad.zip", zipped("bad"))
-	equal(w, outputs(w.create(fmt.Sprintf(root, "good.zip")))["Name"], w.Physical("app", "Child/Fn"))
+Outputs: {Name: {Value: !Ref Fn}}`))
+	f.put("good.zip", zipped("good"))
+	f.put("bad.zip", zipped("bad"))
+	s := f.create(parentTemplate("good.zip"))
+	equal(f, outputs(s)["Name"], f.Physical("app", "Child/Fn"))
 
-	must(w.update(cfn.UpdateStackInput{TemplateBody: new(fmt.Sprintf(root, "bad.zip")), ClientRequestToken: new("two")}))
-	w.await("UPDATE_ROLLBACK_COMPLETE")
-	equal(w, w.code("Child/Fn", ""), "good")
-	nested := w.Physical("app", "Child")
-	equal(w, w.failures(nested), []string{"Boom: it broke"})
-	equal(w, *w.events(nested)[0].ClientRequestToken, "two")
-	w.contains(w.failures("app")[0], nested)
+	bad := new(parentTemplate("bad.zip"))
+	must(f.startUpdate(cfn.UpdateStackInput{TemplateBody: bad, ClientRequestToken: new("two")}))
+	f.await("UPDATE_ROLLBACK_COMPLETE")
+	equal(f, f.code("Child/Fn", ""), "good")
+	child := f.Physical("app", "Child")
+	equal(f, f.failures(child), []string{"Boom: it broke"})
+	equal(f, *f.events(child)[0].ClientRequestToken, "two")
+	f.contains(f.failures("app")[0], child)
 
-	must(w.update(cfn.UpdateStackInput{TemplateBody: new(fmt.Sprintf(root, "bad.zip")), DeploymentConfig: &types.DeploymentConfig{Mode: "EXPRESS"}}))
-	w.await("UPDATE_FAILED")
-	equal(w, w.code("Child/Fn", ""), "bad")
-	must(w.cfn.RollbackStack(t.Context(), &cfn.RollbackStackInput{StackName: new("app")}))
-	w.await("UPDATE_ROLLBACK_COMPLETE")
-	equal(w, w.code("Child/Fn", ""), "good")
+	express := &types.DeploymentConfig{Mode: "EXPRESS"}
+	must(f.startUpdate(cfn.UpdateStackInput{TemplateBody: bad, DeploymentConfig: express}))
+	f.await("UPDATE_FAILED")
+	equal(f, f.code("Child/Fn", ""), "bad")
+	must(f.cfn.RollbackStack(t.Context(), &cfn.RollbackStackInput{StackName: new("app")}))
+	f.await("UPDATE_ROLLBACK_COMPLETE")
+	equal(f, f.code("Child/Fn", ""), "good")
 }
 
 func TestStatuses(t *testing.T) {
-	w := open(t, "")
-	ctx, name := t.Context(), new("app")
-	failing := &cfn.CreateStackInput{StackName: name, TemplateBody: new("Resources: {A: {Type: AWS::IAM::Role}, B: {Type: Custom::Fail}}")}
-	w.contains(refusal(w.cfn.CreateStack(ctx, failing)), "Requires capabilities : [CAPABILITY_IAM]")
-	failing.Capabilities = capabilities()
-	id := must(w.cfn.CreateStack(ctx, failing)).StackId
-	w.await("ROLLBACK_COMPLETE")
-	w.contains(refusal(w.update(cfn.UpdateStackInput{TemplateBody: new(topic)})), "can not be updated")
-	must(w.cfn.DeleteStack(ctx, &cfn.DeleteStackInput{StackName: id}))
-	equal(w, w.describe().StackStatus, "DELETE_IN_PROGRESS")
-	w.contains(refusal(w.cfn.DescribeStacks(ctx, &cfn.DescribeStacksInput{StackName: name})), "Stack with id app does not exist")
-	equal(w, w.events(*id)[0].ResourceStatus, "DELETE_COMPLETE")
-
-	w.SetStatus("app", "REVIEW_IN_PROGRESS")
-	w.contains(refusal(w.cfn.CreateStack(ctx, failing)), "AlreadyExistsException")
-	set := must(w.cfn.CreateChangeSet(ctx, &cfn.CreateChangeSetInput{StackName: name, ChangeSetName: new("c"), ChangeSetType: "CREATE", TemplateBody: new(topic)}))
-	equal(w, must(w.cfn.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: set.Id})).Status, "CREATE_COMPLETE")
-	must(w.cfn.ExecuteChangeSet(ctx, &cfn.ExecuteChangeSetInput{ChangeSetName: set.Id}))
-	w.await("CREATE_COMPLETE")
-
-	w.SetStatus("app", "UPDATE_ROLLBACK_FAILED")
-	must(w.cfn.ContinueUpdateRollback(ctx, &cfn.ContinueUpdateRollbackInput{StackName: name}))
-	w.await("UPDATE_ROLLBACK_COMPLETE")
-	must(w.cfn.UpdateTerminationProtection(ctx, &cfn.UpdateTerminationProtectionInput{StackName: name, EnableTerminationProtection: new(true)}))
-	w.contains(refusal(w.cfn.DeleteStack(ctx, &cfn.DeleteStackInput{StackName: name})), "TerminationProtection")
-}
-
-func (w world) logicalIDs() (ids []string) {
-	for pages := cfn.NewListStackResourcesPaginator(w.cfn, &cfn.ListStackResourcesInput{StackName: new("app")}); pages.HasMorePages(); {
-		for _, r := range must(pages.NextPage(w.Context())).StackResourceSummaries {
-			ids = append(ids, regexp.MustCompile(`[0-9a-f]{10}$`).ReplaceAllString(*r.LogicalResourceId, "#"))
-		}
+	f := open(t, "")
+	ctx := t.Context()
+	name := new("app")
+	failing := &cfn.CreateStackInput{
+		StackName:    name,
+		TemplateBody: new("Resources: {A: {Type: AWS::IAM::Role}, B: {Type: Custom::Fail}}"),
 	}
-	return ids
+	f.contains(refusal(f.cfn.CreateStack(ctx, failing)), "Requires capabilities : [CAPABILITY_IAM]")
+	failing.Capabilities = capabilities()
+	id := must(f.cfn.CreateStack(ctx, failing)).StackId
+	f.await("ROLLBACK_COMPLETE")
+	f.contains(refusal(f.startUpdate(cfn.UpdateStackInput{TemplateBody: new(topic)})), "can not be updated")
+	must(f.cfn.DeleteStack(ctx, &cfn.DeleteStackInput{StackName: id}))
+	equal(f, f.describe("app").StackStatus, "DELETE_IN_PROGRESS")
+	f.contains(refusal(f.cfn.DescribeStacks(ctx, &cfn.DescribeStacksInput{StackName: name})), "id app does not exist")
+	equal(f, f.events(*id)[0].ResourceStatus, "DELETE_COMPLETE")
+
+	f.SetStatus("app", "REVIEW_IN_PROGRESS")
+	f.contains(refusal(f.cfn.CreateStack(ctx, failing)), "AlreadyExistsException")
+	changeSet := must(f.cfn.CreateChangeSet(ctx, &cfn.CreateChangeSetInput{
+		StackName:     name,
+		ChangeSetName: new("c"),
+		ChangeSetType: "CREATE",
+		TemplateBody:  new(topic),
+	})).Id
+	described := must(f.cfn.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: changeSet}))
+	equal(f, described.Status, "CREATE_COMPLETE")
+	must(f.cfn.ExecuteChangeSet(ctx, &cfn.ExecuteChangeSetInput{ChangeSetName: changeSet}))
+	f.await("CREATE_COMPLETE")
+
+	f.SetStatus("app", "UPDATE_ROLLBACK_FAILED")
+	must(f.cfn.ContinueUpdateRollback(ctx, &cfn.ContinueUpdateRollbackInput{StackName: name}))
+	f.await("UPDATE_ROLLBACK_COMPLETE")
+	protect := &cfn.UpdateTerminationProtectionInput{StackName: name, EnableTerminationProtection: new(true)}
+	must(f.cfn.UpdateTerminationProtection(ctx, protect))
+	f.contains(refusal(f.cfn.DeleteStack(ctx, &cfn.DeleteStackInput{StackName: name})), "TerminationProtection")
 }
 
 func TestPaging(t *testing.T) {
-	w := open(t, "")
+	f := open(t, "")
 	body := "Resources:"
 	for i := range 120 {
 		body += fmt.Sprintf("\n  T%d: {Type: AWS::SNS::Topic}", i)
 	}
-	w.create(body)
-	equal(w, len(w.logicalIDs()), 120)
-	equal(w, len(w.events("app")), 2*121)
+	f.create(body)
+	equal(f, len(f.logicalIDs()), 120)
+	equal(f, len(f.events("app")), 2*121)
 }
 
-func TestTransform(t *testing.T) {
-	w := open(t, "")
-	w.put("a.zip", zipped("a"))
-	w.put("snippet", []byte(`{swagger: "2.0", x-function: {Fn::Sub: "${Fn.Alias}"}}`))
-	body := `
-Transform: AWS::Serverless-2016-10-31
-Globals: {Function: {Layers: [!Ref Lib]}}
-Resources:
-  Fn:
-    Type: AWS::Serverless::Function
-    Properties:
-      FunctionName: fn
-      CodeUri: s3://b/a.zip
-      AutoPublishAlias: on-air
-      Events: {Get: {Type: HttpApi}}
-  Lib: {Type: AWS::Serverless::LayerVersion, Properties: {ContentUri: s3://b/a.zip}}
-  Api:
-    Type: AWS::Serverless::Api
-    Properties:
-      StageName: dev
-      DefinitionBody: {Fn::Transform: {Name: AWS::Include, Parameters: {Location: s3://b/snippet}}}
-Outputs:
-  Names: {Value: !Sub "${Lib} ${Fn.Version.Version} ${Api.Stage} ${ServerlessHttpApi.Stage}"}
-  Generated: {Value: !Ref FnGetPermission}`
-	equal(w, outputs(w.create(body))["Names"], "arn:aws:lambda:us-east-1:123456789012:layer:Lib:1 1 dev $default")
-	equal(w, w.logicalIDs(), strings.Fields(`Api ApiDeployment# ApidevStage Fn FnAliasonDair FnRole FnVersion# Lib#
-		ServerlessHttpApi ServerlessHttpApiApiGatewayDefaultStage`))
-	w.contains(w.Served(w.Physical("app", "Api"), "Stage"), "function:fn:on-air")
-	must(w.update(cfn.UpdateStackInput{TemplateBody: &body}))
-	w.await("UPDATE_COMPLETE")
-	w.contains(w.Physical("app", "Lib"), "Lib:1")
-	w.contains(refusal(w.update(cfn.UpdateStackInput{TemplateBody: new(strings.Replace(body, "s3://b/", "./", 1))})), "'CodeUri' is not a valid S3 Uri")
-	w.contains(refusal(w.cfn.UpdateStack(t.Context(), &cfn.UpdateStackInput{StackName: new("app"), TemplateBody: &body})), "CAPABILITY_AUTO_EXPAND")
+func TestListParameterLosesItsSpaces(t *testing.T) {
+	const body = topic + "\nParameters: {List: {Type: CommaDelimitedList}}\nOutputs: {O: {Value: !Join [+, !Ref List]}}"
+	f := open(t, "")
+	list := parameter("List", "a, b c ,d")
+	equal(f, *f.create(body, list).Parameters[0].ParameterValue, "a,b c,d")
+	again := cfn.UpdateStackInput{TemplateBody: new(body), Parameters: []types.Parameter{list}}
+	f.contains(refusal(f.startUpdate(again)), "No updates")
 }
 
-func TestBucketAndExport(t *testing.T) {
-	w := open(t, "")
-	name := outputs(w.create(`
-Resources:
-  Source: {Type: AWS::S3::Bucket}
-  Policy: {Type: AWS::S3::BucketPolicy, Properties: {Bucket: !Ref Source}}
-Outputs: {Bucket: {Value: !Ref Source, Export: {Name: shared}}}`))["Bucket"]
-	w.contains(name, "app-source-")
-	must(w.cfn.CreateStack(t.Context(), &cfn.CreateStackInput{StackName: new("user"),
-		TemplateBody: new("Resources: {Queue: {Type: AWS::SQS::Queue, Properties: {QueueName: !ImportValue shared}}}")}))
-	w.contains(w.Physical("user", "Queue"), name)
+func TestRoleAloneIsNoUpdate(t *testing.T) {
+	f := open(t, "")
+	f.create(topic)
+	in := cfn.UpdateStackInput{TemplateBody: new(topic), RoleARN: new("arn:aws:iam::123456789012:role/deploy")}
+	f.contains(refusal(f.startUpdate(in)), "No updates")
+	equal(f, f.describe("app").RoleARN, nil)
+
+	in.TemplateBody = new(topic + "\nTransform: AWS::Serverless-2016-10-31")
+	must(f.startUpdate(in))
+	equal(f, f.await("UPDATE_COMPLETE").RoleARN, in.RoleARN)
+}
+
+func TestNestedStackUpdatedDirectly(t *testing.T) {
+	f := openWithReleases(t)
+	f.create(parentTemplate("1"))
+	child := f.Physical("app", "Child")
+	in := cfn.UpdateStackInput{
+		StackName:           &child,
+		UsePreviousTemplate: new(true),
+		Parameters:          []types.Parameter{parameter("Key", "2")},
+	}
+	must(f.startUpdate(in))
+	equal(f, f.describe(child).StackStatus, "UPDATE_IN_PROGRESS")
+	updated := f.describe(child)
+	equal(f, updated.StackStatus, "UPDATE_COMPLETE")
+	equal(f, *updated.Parameters[0].ParameterValue, "2")
+	equal(f, updated.LastUpdatedTime.After(*updated.CreationTime), true)
+	equal(f, f.original(child), releaseTemplate(1))
+	equal(f, f.delay("Child/Queue"), "2")
+	equal(f, f.describe("app").LastUpdatedTime, nil)
+
+	in.TemplateBody = new(topic)
+	f.contains(refusal(f.startUpdate(in)), "cannot specify both")
+
+	must(f.startUpdate(cfn.UpdateStackInput{UsePreviousTemplate: new(true)}))
+	f.await("UPDATE_COMPLETE")
+	equal(f, f.delay("Child/Queue"), "1")
+}
+
+func TestTemplateURLLimit(t *testing.T) {
+	f := open(t, "")
+	f.create(topic)
+	in := cfn.UpdateStackInput{TemplateURL: new("https://b.s3.amazonaws.com/big")}
+	f.put("big", fmt.Appendf(nil, "%-1000000s ", parentTemplate("1")))
+	f.contains(refusal(f.startUpdate(in)), "may not exceed 1000000 bytes")
+	f.put("big", fmt.Appendf(nil, "%-1000000s", "Resources: {Queue: {Type: AWS::SQS::Queue}}"))
+	must(f.startUpdate(in))
+	equal(f, len(f.original("app")), 1_000_000)
 }

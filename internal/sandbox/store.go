@@ -1,182 +1,120 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/rand"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
-	"github.com/gofrs/flock"
-
-	"skiff/internal/archive"
+	"skiff/internal/blob"
+	"skiff/internal/sandbox/cloudformation"
+	"skiff/internal/sandbox/wire"
 )
-
-const (
-	formatVersion = 1
-	lockTimeout   = time.Minute
-)
-
-// A stateFile is an account on disk.
-//
-// NoEcho values flow into any property, and must come back as they were, so the
-// whole account is encrypted. The key lies beside it: that keeps secrets out of
-// searches, logs and a copy of this file, but not from who can read the key.
-type stateFile struct {
-	Version int    `json:"version"`
-	Sealed  []byte `json:"sealed"`
-}
 
 // A store keeps an account, in a folder or only in memory.
 type store struct {
-	dir string
+	services  []wire.Service
+	providers map[string]wire.Provider
 
-	mu      sync.Mutex
-	blobs   blobs
-	account *account
-	saved   []byte // the file that account stands for
-	sealer  cipher.AEAD
+	mu    sync.Mutex
+	file  *stateFile // nil in memory
+	state wire.State
+	blobs *wire.Blobs
 }
 
-func openStore(dir string) (*store, error) {
-	s := &store{account: &account{}}
-	if dir != "" {
-		var err error
-		if s.dir, err = filepath.Abs(dir); err != nil {
-			return nil, err
-		}
+func openStore(dir string, services []wire.Service) (*store, error) {
+	s := &store{services: services, providers: map[string]wire.Provider{}}
+	for _, service := range services {
+		maps.Copy(s.providers, service.Providers)
 	}
-	s.blobs.root = s.dir
-	return s, s.use(context.Background(), func(*account) error { return nil })
+	if dir == "" {
+		s.state = wire.State{}
+		s.blobs = wire.NewBlobs("")
+		return s, nil
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	s.file = &stateFile{dir: dir}
+	s.blobs = wire.NewBlobs(dir)
+	return s, s.use(context.Background(), func(*wire.Account) error { return nil })
 }
 
 // use gives f the account to itself, across processes, and saves what f changed
 // even if it failed.
-func (s *store) use(ctx context.Context, f func(*account) error) (err error) {
+func (s *store) use(ctx context.Context, f func(*wire.Account) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.dir != "" {
-		lock, err := s.lock(ctx)
-		if err != nil {
-			return fmt.Errorf("lock the sandbox in %s: %w", s.dir, err)
-		}
-		defer func() { _ = lock.Close() }()
-		if err := s.load(); err != nil {
-			return err
-		}
+	if s.file == nil {
+		return f(s.account())
 	}
-	s.account.blobs, s.account.changed = &s.blobs, false
-	if err = f(s.account); s.dir != "" && s.account.changed {
-		if err := s.save(); err != nil {
+	lock, err := s.file.lock(ctx)
+	if err != nil {
+		return fmt.Errorf("lock the sandbox in %s: %w", s.file.dir, err)
+	}
+	defer func() { _ = lock.Close() }()
+	if err := s.file.load(&s.state); err != nil {
+		return err
+	}
+	account := s.account()
+	if s.file.isOld {
+		cloudformation.Adopt(account)
+		s.file.isOld = false
+	}
+	err = f(account)
+	if account.Err != nil {
+		s.file.forget()
+		return wire.Damaged(s.file.dir, account.Err)
+	}
+	if account.Changed {
+		if err := s.file.save(s.state); err != nil {
 			return fmt.Errorf("save the sandbox: %w", err)
 		}
 	}
 	return err
 }
 
-func (s *store) path(name string) string { return filepath.Join(s.dir, name) }
-
-func (s *store) lock(ctx context.Context) (*flock.Flock, error) {
-	if err := os.MkdirAll(s.dir, 0o755); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
-	defer cancel()
-	lock := flock.New(s.path("lock"))
-	_, err := lock.TryLockContext(ctx, time.Millisecond)
-	return lock, err
+func (s *store) account() *wire.Account {
+	return &wire.Account{State: s.state, Blobs: s.blobs, Providers: s.providers}
 }
 
-func (s *store) load() error {
-	data, err := os.ReadFile(s.path("state.json"))
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return s.create()
-	case err != nil || s.saved != nil && bytes.Equal(data, s.saved):
+// copyTo fills a store that is not in use yet. Both are in memory.
+func (s *store) copyTo(ctx context.Context, other *store) error {
+	return s.use(ctx, func(a *wire.Account) (err error) {
+		other.blobs = a.Blobs.Clone()
+		other.state, err = a.State.Clone()
 		return err
-	}
-	var file stateFile
-	if err = json.Unmarshal(data, &file); file.Version > formatVersion {
-		return fmt.Errorf("the sandbox in %s has format %d, and this skiff reads up to %d; upgrade skiff, or delete that folder to start again",
-			s.dir, file.Version, formatVersion)
-	}
-	if err == nil {
-		err = s.unseal(file.Sealed)
-	}
-	if err != nil {
-		return damaged(s.dir, err)
-	}
-	s.saved = data
-	return nil
+	})
 }
 
-func damaged(dir string, cause error) error {
-	return fmt.Errorf("the sandbox in %s is damaged: %w; delete that folder to start again", dir, cause)
+// removeUnusedBlobs frees the content that was overwritten or deleted.
+func (s *store) removeUnusedBlobs(ctx context.Context) error {
+	return s.use(ctx, func(a *wire.Account) error {
+		used := map[blob.Digest]bool{}
+		for _, service := range s.services {
+			if service.BlobsInUse == nil {
+				continue
+			}
+			for _, digest := range service.BlobsInUse(a) {
+				used[digest] = true
+			}
+		}
+		if a.Err != nil {
+			return a.Err // what could not be read may refer to any of them
+		}
+		return a.Blobs.KeepOnly(used)
+	})
 }
 
-func (s *store) create() error {
-	key := make([]byte, 32)
-	rand.Read(key)
-	s.account = &account{}
-	err := errors.Join(archive.WriteFile(s.path(".gitignore"), []byte("*\n")), os.WriteFile(s.path("key"), key, 0o600), s.readKey())
-	if err != nil {
-		return err
-	}
-	return s.save()
-}
-
-func (s *store) readKey() error {
-	key, err := os.ReadFile(s.path("key"))
-	if err != nil {
-		return err
-	}
-	block, err := aes.NewCipher(key)
-	if err == nil {
-		s.sealer, err = cipher.NewGCMWithRandomNonce(block)
-	}
-	return err
-}
-
-func (s *store) unseal(sealed []byte) error {
-	s.account, s.saved = &account{}, nil
-	if err := s.readKey(); err != nil {
-		return err
-	}
-	plain, err := s.sealer.Open(nil, nil, sealed, nil)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(plain, s.account)
-}
-
-func (s *store) save() error {
-	s.saved = nil // so that after a failure the account is read again
-	plain, err := json.Marshal(s.account)
-	if err != nil {
-		return err
-	}
-	data, err := json.Marshal(stateFile{formatVersion, s.sealer.Seal(nil, nil, plain, nil)})
-	if err == nil {
-		err = archive.WriteFile(s.path("state.json"), data)
-	}
-	if err == nil {
-		s.saved = data
-	}
-	return err
-}
-
-// close frees the disk of the content that was overwritten or deleted.
 func (s *store) close(ctx context.Context) error {
-	if _, err := os.Stat(s.dir); err != nil {
-		return nil // in memory, or deleted and not to be made again
+	if s.file == nil {
+		return nil
 	}
-	return s.use(ctx, func(a *account) error { return s.blobs.keepOnly(a.blobsInUse()) })
+	if _, err := os.Stat(s.file.dir); err != nil {
+		return nil // deleted, and not to be made again
+	}
+	return s.removeUnusedBlobs(ctx)
 }

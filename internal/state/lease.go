@@ -39,53 +39,67 @@ type holder struct {
 	Counter int    `json:"counter"` // so that each renewal has a new ETag
 }
 
-// Acquire takes the lease in a stack's folder, waiting at most timeout for
-// whoever holds it. If the lease is ever lost, lost is called with the cause.
-func Acquire(ctx context.Context, store *artifact.Store, folder artifact.Folder, timeout time.Duration, events *telemetry.Stream, lost func(error)) (*Lease, error) {
+// LeaseOptions say how to wait for a lease, and whom to tell.
+type LeaseOptions struct {
+	Timeout time.Duration // of the wait for whoever holds it
+	Events  *telemetry.Stream
+	Lost    func(error) // called if the lease is ever lost
+}
+
+// Acquire takes the lease in a stack's folder.
+func Acquire(ctx context.Context, store *artifact.Store, folder artifact.Folder, o LeaseOptions) (*Lease, error) {
 	host, _ := os.Hostname()
+	owner := fmt.Sprintf("process %d on %s", os.Getpid(), host)
 	l := &Lease{
-		object: object{store, folder.Bucket, folder.Key("lease.json")},
-		holder: holder{formatVersion, fmt.Sprintf("process %d on %s", os.Getpid(), host), rand.Text(), 0},
-		stop:   make(chan struct{}), stopped: make(chan struct{}),
+		object:  object{store, folder.Bucket, folder.Key("lease.json"), leaseVersion},
+		holder:  holder{Version: leaseVersion, Owner: owner, ID: rand.Text()},
+		stop:    make(chan struct{}),
+		stopped: make(chan struct{}),
 	}
+	err := l.renew(ctx)
+	if errors.Is(err, errRaced) {
+		l.Waited = true
+		err = l.await(ctx, o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	go l.keep(context.WithoutCancel(ctx), o.Lost)
+	return l, nil
+}
+
+// await takes the lease once its holder has released it, or has stopped renewing it.
+func (l *Lease) await(ctx context.Context, o LeaseOptions) error {
 	var other holder
-	var otherTag string
-	var renewed time.Time // when we first saw otherTag, so that no two clocks are compared
+	var renewed time.Time // by our own clock, so that no two clocks are compared
+	announced := false
 	began := time.Now()
-	err := awsclient.Poll(ctx, "the lease", timeout+time.Minute, func() (bool, error) {
-		if !l.Waited {
-			if err := l.renew(ctx); !errors.Is(err, errRaced) {
-				return true, err
-			}
-		}
+	return awsclient.Poll(ctx, "the lease", o.Timeout+time.Minute, func() (bool, error) {
 		found, err := l.object.read(ctx)
 		if err != nil {
 			return false, err
 		}
-		if found.etag != otherTag {
-			otherTag, renewed = found.etag, time.Now().Add(-found.age)
-		}
-		waited := l.Waited
-		if l.Waited = true; found.etag == "" || time.Since(renewed) > expiry {
+		if found.etag != l.etag {
 			l.etag = found.etag
-			if err := l.renew(ctx); !errors.Is(err, errRaced) {
+			renewed = time.Now().Add(-found.age)
+		}
+		if found.etag == "" || time.Since(renewed) > expiry {
+			err := l.renew(ctx)
+			if !errors.Is(err, errRaced) {
 				return true, err
 			}
 		}
 		_ = json.Unmarshal(found.data, &other) // only for the messages
-		if !waited {
-			events.Noticef("Waiting for %s, which holds the stack's lease", other.Owner)
+		if !announced {
+			announced = true
+			o.Events.Noticef("Waiting for %s, which holds the stack's lease", other.Owner)
 		}
-		if time.Since(began) > timeout {
-			return false, fmt.Errorf("%s still holds the stack's lease after %s; sync again later, or raise --lock-timeout", other.Owner, timeout)
+		if time.Since(began) > o.Timeout {
+			return false, fmt.Errorf("%s still holds the stack's lease after %s; sync again later, or raise --lock-timeout",
+				other.Owner, o.Timeout)
 		}
 		return false, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	go l.keep(context.WithoutCancel(ctx), lost)
-	return l, nil
 }
 
 func (l *Lease) renew(ctx context.Context) error {

@@ -21,6 +21,7 @@ import (
 type object struct {
 	store       *artifact.Store
 	bucket, key string
+	version     int // the newest that can be read
 }
 
 // A snapshot is an object as it was read. Its etag is "" if there was none.
@@ -28,7 +29,11 @@ type snapshot struct {
 	data []byte
 	etag string
 	age  time.Duration // by S3's own clock
+
+	modified time.Time
 }
+
+const maxObjectSize = 16 << 20
 
 var errRaced = errors.New("another writer came between")
 
@@ -40,20 +45,21 @@ func (o object) read(ctx context.Context) (snapshot, error) {
 	case awsclient.Is(err, "NoSuchKey"):
 		return snapshot{}, nil
 	case awsclient.Is(err, "NoSuchBucket", "PermanentRedirect"):
-		return snapshot{}, fmt.Errorf("there is no bucket %s in this region; create it, or leave out --s3-bucket to use SAM's managed one", o.bucket)
+		const next = "create it, or leave out --s3-bucket to use SAM's managed one"
+		return snapshot{}, fmt.Errorf("there is no bucket %s in this region; %s", o.bucket, next)
 	case err != nil:
 		return snapshot{}, fmt.Errorf("read %s: %w", o, err)
 	}
 	defer reply.Body.Close()
-	found := snapshot{etag: aws.ToString(reply.ETag)}
+	found := snapshot{etag: aws.ToString(reply.ETag), modified: aws.ToTime(reply.LastModified)}
 	if now, ok := middleware.GetServerTime(reply.ResultMetadata); ok && reply.LastModified != nil {
 		found.age = now.Sub(*reply.LastModified)
 	}
-	if found.data, err = io.ReadAll(io.LimitReader(reply.Body, 16<<20)); err != nil {
+	if found.data, err = io.ReadAll(io.LimitReader(reply.Body, maxObjectSize)); err != nil {
 		return snapshot{}, fmt.Errorf("read %s: %w", o, err)
 	}
 	var format struct{ Version int }
-	if json.Unmarshal(found.data, &format) == nil && format.Version > formatVersion {
+	if json.Unmarshal(found.data, &format) == nil && format.Version > o.version {
 		return snapshot{}, fmt.Errorf("%s has format %d, from a newer skiff; upgrade skiff", o, format.Version)
 	}
 	return found, nil
@@ -63,7 +69,8 @@ func (o object) read(ctx context.Context) (snapshot, error) {
 func (o object) write(ctx context.Context, data []byte, etag string) (string, error) {
 	input := &s3.PutObjectInput{Bucket: &o.bucket, Key: &o.key, Body: bytes.NewReader(data), IfMatch: &etag}
 	if etag == "" {
-		input.IfMatch, input.IfNoneMatch = nil, aws.String("*")
+		input.IfMatch = nil
+		input.IfNoneMatch = aws.String("*")
 	}
 	input.ServerSideEncryption, input.SSEKMSKeyId = o.store.Encryption()
 	reply, err := o.store.S3.PutObject(ctx, input)

@@ -3,84 +3,106 @@
 package state
 
 import (
+	"cmp"
+	"regexp"
+	"slices"
 	"time"
 
-	"skiff/internal/archive"
+	"skiff/internal/blob"
 )
 
-// formatVersion is that of both the record and the lease.
-const formatVersion = 1
+const (
+	leaseVersion = 1
+	// recordVersion is the newest. Version 2 has the same fields as 1, and says
+	// that the record has swaps or types which a skiff that reads only 1 does not know.
+	recordVersion = 2
+)
 
-// A Record holds only what AWS cannot tell. Whatever is missing from it costs
-// a push, a deploy or a search by name, never a wrong skip.
+var knownToVersion1 = regexp.MustCompile(`^(Environment\..*|MemorySize|Timeout|Handler|Description)$`)
+
+// A Record holds only what AWS cannot tell, and only what skiff sent. Whatever
+// is missing from it costs a read, a push or a deploy, never a wrong skip.
 type Record struct {
 	Version int    `json:"version"`
 	StackID string `json:"stackId"`
+	// Incomplete says that the record is younger than the stack, and that no
+	// sync has yet looked for the swaps that an earlier one may have held.
+	Incomplete bool `json:"incomplete,omitempty"`
+	// ByDeploy says that "skiff deploy" wrote it, which does not show the stack to be for development.
+	ByDeploy bool `json:"byDeploy,omitempty"`
 	// Deploy is what skiff knows about the stack's last operation.
 	Deploy Deploy `json:"deploy"`
 	// Builds maps the build keys of live artifacts to their digests.
-	Builds map[string]archive.Digest `json:"builds,omitempty"`
-	// Ties says, by resource path, which source is live where AWS cannot show it.
-	Ties map[string]Tie `json:"ties,omitempty"`
-	// Hotswapped names, by resource path, the properties that were set directly.
-	Hotswapped map[string][]string `json:"hotswapped,omitempty"`
-	// Direct has the instances of each direct resource, by logical id. They
-	// outlive the stack, and so does this.
-	Direct map[string][]Instance `json:"direct,omitempty"`
+	Builds map[string]blob.Digest `json:"builds,omitempty"`
+
+	// The parts of each Entry, by resource path.
+	Receipts map[string]Receipt    `json:"ties,omitempty"`
+	Swapped  map[string][]string   `json:"hotswapped,omitempty"`
+	Settled  map[string]string     `json:"settled,omitempty"`
+	Direct   map[string][]Instance `json:"direct,omitempty"`
 }
-
-// An Instance is one resource that skiff manages outside the stack.
-type Instance struct {
-	Type string `json:"type"`
-	// ID is "" while it is being created. Name and Nonce then let a retry find
-	// it, or send the same client token.
-	ID    string `json:"id,omitempty"`
-	Name  string `json:"name,omitempty"`
-	Nonce string `json:"nonce,omitempty"`
-	// Imported proves that it is owned, in place of tags.
-	Imported bool `json:"imported,omitempty"`
-	Retain   bool `json:"retain,omitempty"`
-	// Old says that it was replaced, or is no longer declared.
-	Old bool `json:"old,omitempty"`
-	// Needs has the logical ids that it refers to, to order deletions.
-	Needs []string `json:"needs,omitempty"`
-}
-
-// Is reports whether two entries are about the same instance.
-func (i Instance) Is(other Instance) bool { return i.Type == other.Type && i.ID == other.ID }
-
-// Kept reports whether the instance is on record only so that it is never deleted.
-func (i Instance) Kept() bool { return i.Old && i.Retain }
 
 // A Deploy holds as long as no other operation has changed the stack.
 type Deploy struct {
 	// Changed is the stack's LastUpdatedTime, or its CreationTime.
 	Changed time.Time `json:"changed"`
+	// Since is the Changed of skiff's last deploy, or the first that it saw, if other operations have followed.
+	// Those may have left a dynamic reference as it was, so this alone outlasts them.
+	Since time.Time `json:"since,omitzero"`
+	// Sent says that skiff ran this deploy, so that the fields below are whole.
+	Sent bool `json:"sent,omitempty"`
 	// Checked is when an update last had nothing to do.
 	Checked time.Time `json:"checked,omitzero"`
-	// Unseen has a digest for each difference between what was sent and what
-	// reads back: GetTemplate turns non-ASCII text into ?, and CloudFormation
-	// does not store an edit that it refuses as a no-op.
-	Unseen []archive.Digest `json:"unseen,omitempty"`
-	// Secrets has a salted slow hash of each NoEcho parameter's value.
+	// HiddenEdits has a digest for each difference between what was sent and
+	// what reads back: GetTemplate turns non-ASCII text into ?, and
+	// CloudFormation does not store an edit that it refuses as a no-op.
+	HiddenEdits []blob.Digest `json:"unseen,omitempty"`
+	// Role is the role that was sent. A no-op does not store that either.
+	Role string `json:"role,omitempty"`
+	// Secrets has a salted slow hash of each value that does not read back.
 	Secrets map[string]Secret `json:"secrets,omitempty"`
+	// Values has the digest of each value from outside the stack, by its reference.
+	Values map[string]blob.Digest `json:"values,omitempty"`
+	// Nested has the Changed time of each nested stack, by its path.
+	Nested map[string]time.Time `json:"nested,omitempty"`
 }
 
-// A Tie links a source to the revision in which it went live. It says nothing
-// once another revision is live, so it outlasts any deploy.
-type Tie struct {
-	Source   archive.Digest `json:"source"`
-	Revision string         `json:"revision"`
+// IsOwn reports whether skiff ran the deploy. The first release did not note that, but only its deploys left these.
+func (d Deploy) IsOwn() bool { return d.Sent || len(d.HiddenEdits) > 0 || len(d.Secrets) > 0 }
+
+// FollowedBy returns the deploy once an operation that was not skiff's, or that failed, has changed the stack.
+func (d Deploy) FollowedBy(changed time.Time) Deploy {
+	d.Since = cmp.Or(d.Since, d.Changed)
+	d.Changed = changed
+	return d
 }
 
-// bind ties the record to a stack as it is now, and forgets what was known of
-// any other stack of that name, or of any other deploy.
+// oldestVersion returns the oldest version that holds the record whole.
+func (r *Record) oldestVersion() int {
+	for _, names := range r.Swapped {
+		if slices.ContainsFunc(names, func(name string) bool { return !knownToVersion1.MatchString(name) }) {
+			return recordVersion
+		}
+	}
+	isNew := func(i Instance) bool {
+		return i.Type != "AWS::EMRContainers::JobTemplate" && i.Type != "AWS::SSM::Parameter"
+	}
+	for _, instances := range r.Direct {
+		if slices.ContainsFunc(instances, isNew) {
+			return recordVersion
+		}
+	}
+	return 1
+}
+
+// bind makes the record about a stack as it is now. It forgets what was known
+// of any other stack of that name, or of any other deploy.
 func (r *Record) bind(stackID string, changed time.Time) {
 	if r.StackID != stackID {
-		r.StackID, r.Ties, r.Hotswapped, r.Deploy = stackID, nil, nil, Deploy{}
+		*r = Record{Version: r.Version, StackID: stackID, Incomplete: true, Builds: r.Builds, Direct: r.Direct}
 	}
 	if !r.Deploy.Changed.Equal(changed) {
-		r.Deploy = Deploy{Changed: changed}
+		r.Deploy = Deploy{Changed: changed, Since: r.Deploy.FollowedBy(changed).Since}
 	}
 }
 

@@ -3,24 +3,12 @@
 package textfile
 
 import (
-	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
-
-// Read returns a file's bytes. It stops one past limit, which shows that the file is too large.
-func Read(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, limit+1))
-}
 
 // Decode returns the text in UTF-8, or in what a byte order mark says.
 func Decode(data []byte) string {
@@ -37,7 +25,8 @@ func WithLineFeeds(text string) string {
 func NotUTF8(text string) int {
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+		number++
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			return number
 		}
 	}
@@ -66,7 +55,8 @@ func Advice(text string, line int) string {
 // YAMLAdvice is Advice for the one language that minds tabs.
 func YAMLAdvice(text string, line int) string {
 	lines := strings.Split(text, "\n")
-	for _, near := range lines[min(max(line, 1), len(lines))-1 : min(line+1, len(lines))] {
+	at := min(max(line, 1), len(lines))
+	for _, near := range lines[at-1 : min(line+1, len(lines))] { // a parser may blame the line before
 		if strings.HasPrefix(strings.TrimLeft(near, " "), "\t") {
 			return "indent with spaces, not tabs"
 		}

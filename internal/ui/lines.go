@@ -3,8 +3,6 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,10 +21,11 @@ const (
 	debug
 )
 
-// A printer words events as lines. It keeps no state.
+// A printer words events as lines.
 type printer struct {
 	style
 	level level
+	watch *watch // nil unless the events are those of a watch
 }
 
 // at returns the lines if they are to be shown.
@@ -43,7 +42,9 @@ func (p printer) lines(e telemetry.Event) []string {
 		return p.at(normal, fmt.Sprintf("Stack %s in account %s, %s",
 			p.paint(bold, oneLine(e.Target.Stack)), oneLine(e.Target.Account), oneLine(e.Target.Region)))
 	case telemetry.DeployReason:
-		return p.at(normal, p.paint(yellow, "deploy:")+" "+p.reason(*e.Reason))
+		return p.at(normal, p.reasonLines("deploy:", *e.Reason)...)
+	case telemetry.Planned:
+		return p.at(normal, p.shortPlan(e.Plan.Changes)...)
 	case telemetry.SyncFlowStart:
 		if e.Name == telemetry.InfraSyncExecute {
 			return p.at(normal, p.paint(bold, strings.TrimSpace("Deploying "+oneLine(e.Resource))))
@@ -54,26 +55,52 @@ func (p printer) lines(e telemetry.Event) []string {
 		line := oneLine(e.Resource) + " " + p.paint(statusColor(e.Status), oneLine(e.Status)) + " " + oneLine(e.Message)
 		return p.at(normal, "  "+strings.TrimSpace(line))
 	case telemetry.Log:
-		label := p.paint(cyan, oneLine(e.Resource)+" |") + " "
-		return p.at(normal, label+strings.Join(cleanLines(e.Message), "\n"+label))
+		return p.at(normal, p.logEntry(e.Time, e.Resource, e.Message)...)
 	case telemetry.Notice:
 		return p.at(normal, Clean(labeled(e.Resource, e.Message)))
-	case telemetry.Warning:
-		return p.at(quiet, p.paint(yellow, "warning:")+" "+Clean(labeled(e.Resource, e.Message)))
+	case telemetry.Watching:
+		if p.watch != nil && !p.watch.announced {
+			p.watch.announced = true
+			return p.at(normal, p.paint(bold, "Watching for changes; Ctrl-C stops"))
+		}
+	case telemetry.InvokeEnd:
+		return p.at(normal, p.invocation(e)...)
 	case telemetry.RoundEnd:
 		return p.roundEnd(e)
 	}
 	return nil
 }
 
-// reason shows the old and new values as a diff.
-func (s style) reason(r telemetry.Reason) string {
-	return telemetry.Reason{
+// alerts returns the event's warnings and errors, which are shown at every level.
+func (p printer) alerts(e telemetry.Event) []string {
+	failure := p.paint(red, "error:") + " " + Clean(e.Error)
+	switch {
+	case e.Type == telemetry.Warning:
+		return []string{p.paint(yellow, "warning:") + " " + Clean(labeled(e.Resource, e.Message))}
+	case e.Error == "":
+		return nil
+	case e.Type == telemetry.RoundEnd:
+		return append(p.leftOut(e.Result), failure)
+	case e.Type == telemetry.InvokeEnd && p.watch != nil: // any other run ends with this error
+		return []string{failure}
+	}
+	return nil
+}
+
+// reasonLines shows the old and new values as a diff.
+func (s style) reasonLines(label string, r telemetry.Reason) []string {
+	r, values := splitReason(r)
+	first := telemetry.Reason{
 		Resource: oneLine(r.Resource),
 		What:     oneLine(r.What),
 		Old:      s.paint(red, oneLine(r.Old)),
 		New:      s.paint(green, oneLine(r.New)),
-	}.String()
+	}
+	lines := []string{s.paint(yellow, label) + " " + first.String()}
+	for _, l := range values {
+		lines = append(lines, s.line(l))
+	}
+	return lines
 }
 
 func statusColor(status string) color {
@@ -101,7 +128,8 @@ func isCodeSync(name string) bool {
 func (p printer) flowEnd(e telemetry.Event) []string {
 	resource := oneLine(e.Resource)
 	// The round's error tells why a flow failed, so here it is only marked.
-	switch build := e.Name == telemetry.Build; {
+	build := e.Name == telemetry.Build
+	switch {
 	case build && e.Error != "":
 		return p.at(normal, labeled(resource, p.paint(red, "build failed"))+p.took(e))
 	case build && e.Duration > slowBuild:
@@ -122,40 +150,4 @@ func (p printer) flowEnd(e telemetry.Event) []string {
 
 func (p printer) took(e telemetry.Event) string {
 	return " " + p.paint(faint, "("+seconds(e.Duration)+")")
-}
-
-func (p printer) roundEnd(e telemetry.Event) []string {
-	result := cmp.Or(e.Result, &telemetry.Result{})
-	var lines []string
-	for _, reason := range result.Left {
-		lines = append(lines, p.paint(yellow, "left out:")+" "+p.reason(reason))
-	}
-	if e.Error != "" {
-		return append(lines, p.paint(red, "error:")+" "+Clean(e.Error))
-	}
-	if result.Deployed && len(result.Outputs) > 0 {
-		lines = append(lines, p.at(normal, "Outputs")...)
-		for _, key := range slices.Sorted(maps.Keys(result.Outputs)) {
-			lines = append(lines, p.at(normal, "  "+oneLine(key)+": "+oneLine(result.Outputs[key]))...)
-		}
-	}
-	outcome := green
-	if len(result.Left) > 0 {
-		outcome = yellow
-	}
-	return append(lines, p.at(normal, p.paint(outcome, summary(result))+p.took(e))...)
-}
-
-func summary(result *telemetry.Result) string {
-	switch {
-	case result.Deployed:
-		return "Deployed"
-	case len(result.Synced) == 1:
-		return "Synced 1 resource"
-	case len(result.Synced) > 1:
-		return fmt.Sprintf("Synced %d resources", len(result.Synced))
-	case len(result.Left) > 0:
-		return "Nothing synced"
-	}
-	return "Up to date"
 }

@@ -1,77 +1,176 @@
 package ui
 
 import (
-	"cmp"
 	"fmt"
-	"io"
+	"path"
+	"slices"
 	"strings"
 
 	"skiff/telemetry"
 )
 
-// These bounds keep a plan within the 65,536 characters of a GitHub comment.
-const (
-	maxTableBytes = 18_000
-	maxCellRunes  = 200
-)
+// A Plan is what a sync of a stack would do, and why.
+type Plan struct {
+	Stack               string
+	Deploy, Flows, Left []telemetry.Reason
+	Changes             []telemetry.Change
+}
 
-// WritePlan lists why a sync would deploy, what it would push, and what it would leave out.
-func WritePlan(w io.Writer, deploy, flows, left []telemetry.Reason) error {
-	var b strings.Builder
+// A section of a plan has entries, each of some lines that belong together.
+// Every format shows the same sections.
+type section struct {
+	title   string
+	entries [][]line
+}
+
+// A line is clean text after a sign as in a diff: "+", "-", "~", "!", " ", or none.
+type line struct{ sign, text string }
+
+func (l line) String() string {
+	if l.sign == "" {
+		return l.text
+	}
+	return strings.TrimRight(l.sign+" "+l.text, " ")
+}
+
+func (p Plan) sections() []section {
+	all := []section{{entries: p.reasons()}}
+	permissions := section{title: "Permissions"}
+	exposure := section{title: "Public access"}
+	data := section{title: "Stored data at risk"}
+	for _, c := range p.Changes {
+		if title := "Stack " + oneLine(path.Join(p.Stack, path.Dir(c.Resource))); title != all[len(all)-1].title {
+			all = append(all, section{title: title})
+		}
+		last := &all[len(all)-1]
+		last.entries = append(last.entries, changeLines(c))
+		permissions.addAccess(c, c.Permissions)
+		exposure.addAccess(c, c.Exposure)
+		if c.DataLoss != "" {
+			data.entries = append(data.entries, []line{{"!", oneLine(c.Resource + ": " + c.DataLoss)}})
+		}
+	}
+	all = append(all, permissions, exposure, data)
+	return slices.DeleteFunc(all, func(s section) bool { return len(s.entries) == 0 })
+}
+
+func (p Plan) reasons() [][]line {
+	var entries [][]line
 	list := func(label string, reasons []telemetry.Reason) {
 		for _, r := range reasons {
-			b.WriteString(label + ": " + oneLine(r.String()) + "\n")
+			brief, values := splitReason(r)
+			isShownBelow := func(c telemetry.Change) bool { return c.Resource == r.Resource && len(c.Edits) > 0 }
+			isProperty := !strings.HasPrefix(r.What, "Metadata") && !strings.HasPrefix(r.What, "DependsOn")
+			if isProperty && slices.ContainsFunc(p.Changes, isShownBelow) {
+				values = nil
+			}
+			entries = append(entries, append([]line{{text: label + ": " + oneLine(brief.String())}}, values...))
 		}
 	}
-	list("deploy", deploy)
-	list("push", flows)
-	list("left out", left)
-	_, err := io.WriteString(w, cmp.Or(b.String(), "Nothing to do\n"))
-	return err
+	list("deploy", p.Deploy)
+	list("push", p.Flows)
+	list("left out", p.Left)
+	return entries
 }
 
-// WritePlanMarkdown is WritePlan for a pull request comment.
-func WritePlanMarkdown(w io.Writer, stack string, deploy, flows, left []telemetry.Reason) error {
-	tables := table("Deploy", deploy) + table("Push", flows) + table("Left out", left)
-	_, err := fmt.Fprintf(w, "### Plan for %s\n%s", code(stack), cmp.Or(tables, "\nNothing to do.\n"))
-	return err
-}
-
-func table(title string, reasons []telemetry.Reason) string {
-	if len(reasons) == 0 {
-		return ""
+func (s *section) addAccess(c telemetry.Change, edits []telemetry.Edit) {
+	if len(edits) == 0 {
+		return
 	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "\n**%s** (%d)\n\n| Resource | Change | Old | New |\n|---|---|---|---|\n", title, len(reasons))
-	for i, r := range reasons {
-		row := fmt.Sprintf("| %s | %s | %s | %s |\n", code(r.Resource), code(r.What), code(r.Old), code(r.New))
-		if b.Len()+len(row) > maxTableBytes {
-			fmt.Fprintf(&b, "\nAnd %d more; `skiff plan` lists them all.\n", len(reasons)-i)
-			break
+	lines := []line{{" ", oneLine(c.Resource)}}
+	for _, e := range edits {
+		lines = append(lines, line{sign(e.Old, e.New), "  " + oneLine(e.Old+e.New)})
+	}
+	s.entries = append(s.entries, lines)
+}
+
+var signs = map[string]string{
+	telemetry.Create:  "+",
+	telemetry.Update:  "~",
+	telemetry.Replace: "!",
+	telemetry.Delete:  "-",
+	telemetry.Push:    "~",
+	telemetry.Swap:    "~",
+}
+
+func action(c telemetry.Change) string {
+	if c.Uncertain {
+		return "may " + c.Action
+	}
+	return c.Action
+}
+
+func heading(c telemetry.Change, name string) line {
+	return line{signs[c.Action], oneLine(fmt.Sprintf("%s %s (%s)", action(c), name, c.Type))}
+}
+
+func changeLines(c telemetry.Change) []line {
+	lines := []line{heading(c, path.Base(c.Resource))}
+	for _, note := range c.Notes {
+		lines = append(lines, line{" ", "  " + oneLine(note)})
+	}
+	for _, e := range c.Edits {
+		lines = append(lines, editLines(e)...)
+	}
+	return lines
+}
+
+// count sums some changes up: "1 to create, 2 to update, 1 that it may replace".
+func count(changes []telemetry.Change) string {
+	counts := map[string]int{}
+	for _, c := range changes {
+		if c.Type != "Output" {
+			counts[action(c)]++
 		}
-		b.WriteString(row)
 	}
-	return b.String()
+	var parts []string
+	actions := []string{
+		telemetry.Create, telemetry.Update, telemetry.Replace, telemetry.Delete, telemetry.Push, telemetry.Swap,
+	}
+	for _, name := range actions {
+		if n := counts[name]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d to %s", n, name))
+		}
+		if n := counts["may "+name]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d that it may %s", n, name))
+		}
+	}
+	if parts == nil {
+		return "Plan: no resource changes"
+	}
+	return "Plan: " + strings.Join(parts, ", ")
 }
 
-// code returns text as a code span for a table cell. Only in code does GitHub
-// leave mentions, references and bare URLs alone: escaping them is not enough.
-func code(text string) string {
-	text = oneLine(text)
-	if text == "" {
-		return ""
+func (p Plan) summary() string {
+	if len(p.Deploy)+len(p.Flows)+len(p.Left)+len(p.Changes) == 0 {
+		return "Nothing to do"
 	}
-	if runes := []rune(text); len(runes) > maxCellRunes {
-		text = string(runes[:maxCellRunes]) + "…"
+	return count(p.Changes)
+}
+
+// shortPlan is the form that comes before a deploy: a line for each resource.
+func (s style) shortPlan(changes []telemetry.Change) []string {
+	var lines []string
+	for _, c := range changes {
+		if c.Type == "Output" {
+			continue
+		}
+		l := heading(c, c.Resource)
+		if len(c.Permissions) > 0 {
+			l.text += ", permissions"
+		}
+		if len(c.Exposure) > 0 {
+			l.text += ", public access"
+		}
+		lines = append(lines, s.line(l))
 	}
-	// Renderers differ on whether `\\|` ends a cell, so the two are kept apart.
-	text = strings.NewReplacer(`\|`, `\ \|`, `|`, `\|`).Replace(text)
-	fence := "`"
-	for strings.Contains(text, fence) {
-		fence += "`"
+	return append(lines, s.paint(bold, count(changes)))
+}
+
+func (s style) line(l line) string {
+	colors := map[string]color{"+": green, "-": red, "~": yellow, "!": red}
+	if c, ok := colors[l.sign]; ok {
+		return s.paint(c, l.String())
 	}
-	if len(fence) > 1 {
-		text = " " + text + " "
-	}
-	return fence + text + fence
+	return l.String()
 }

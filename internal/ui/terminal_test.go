@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +13,14 @@ import (
 )
 
 func flowEnd(name, resource, message, err string, took time.Duration) telemetry.Event {
-	return telemetry.Event{Type: telemetry.SyncFlowEnd, Name: name, Resource: resource, Message: message, Error: err, Duration: took}
+	return telemetry.Event{
+		Type:     telemetry.SyncFlowEnd,
+		Name:     name,
+		Resource: resource,
+		Message:  message,
+		Error:    err,
+		Duration: took,
+	}
 }
 
 func roundEnd(result telemetry.Result) telemetry.Event {
@@ -20,6 +28,8 @@ func roundEnd(result telemetry.Result) telemetry.Event {
 }
 
 func TestLines(t *testing.T) {
+	target := &telemetry.Target{Stack: "app", Account: "123456789012", Region: "us-east-1"}
+	timeout := &telemetry.Reason{Resource: "Orders/Api", What: "Timeout", Old: "3", New: "10"}
 	left := []telemetry.Reason{{Resource: "Fn", What: "code"}}
 	outputs := map[string]string{"Url": "https://example.com", "Arn": "arn"}
 	for _, test := range []struct {
@@ -27,12 +37,18 @@ func TestLines(t *testing.T) {
 		from  level
 		want  string
 	}{
-		{telemetry.Event{Type: telemetry.TargetKnown, Target: &telemetry.Target{Stack: "app", Account: "123456789012", Region: "us-east-1"}},
-			normal, "Stack app in account 123456789012, us-east-1\n"},
-		{telemetry.Event{Type: telemetry.DeployReason, Reason: &telemetry.Reason{Resource: "Orders/Api", What: "Timeout", Old: "3", New: "10"}},
-			normal, "deploy: Orders/Api: Timeout 3 → 10\n"},
+		{
+			telemetry.Event{Type: telemetry.TargetKnown, Target: target},
+			normal,
+			"Stack app in account 123456789012, us-east-1\n",
+		},
+		{telemetry.Event{Type: telemetry.DeployReason, Reason: timeout}, normal, "deploy: Orders/Api: Timeout 3 → 10\n"},
 		{telemetry.Event{Type: telemetry.SyncFlowStart, Name: telemetry.InfraSyncExecute}, normal, "Deploying\n"},
-		{telemetry.Event{Type: telemetry.StackEvent, Resource: "Child/Q", Status: "CREATE_FAILED", Message: "taken"}, normal, "  Child/Q CREATE_FAILED taken\n"},
+		{
+			telemetry.Event{Type: telemetry.StackEvent, Resource: "Child/Q", Status: "CREATE_FAILED", Message: "taken"},
+			normal,
+			"  Child/Q CREATE_FAILED taken\n",
+		},
 		{flowEnd("Function", "Fn", "code updated", "", 80*time.Millisecond), normal, "Fn: code updated (0.08s)\n"},
 		{flowEnd("Function", "Fn", "", "a long story", 90*time.Second), normal, "Fn: failed (1m30s)\n"},
 		{flowEnd(telemetry.Build, "Fn", "", "", 1200*time.Millisecond), normal, "Fn: built (1.2s)\n"},
@@ -45,8 +61,16 @@ func TestLines(t *testing.T) {
 		{roundEnd(telemetry.Result{Outputs: outputs}), normal, "Up to date (0.08s)\n"},
 		{roundEnd(telemetry.Result{Synced: []string{"A"}}), normal, "Synced 1 resource (0.08s)\n"},
 		{roundEnd(telemetry.Result{Synced: []string{"A", "B"}}), normal, "Synced 2 resources (0.08s)\n"},
-		{roundEnd(telemetry.Result{Deployed: true, Outputs: outputs}), normal, "Outputs\n  Arn: arn\n  Url: https://example.com\nDeployed (0.08s)\n"},
-		{telemetry.Event{Type: telemetry.RoundEnd, Error: "one\ntwo", Result: &telemetry.Result{Left: left}}, quiet, "left out: Fn: code\nerror: one\n  two\n"},
+		{
+			roundEnd(telemetry.Result{Deployed: true, Outputs: outputs}),
+			normal,
+			"Outputs\n  Arn: arn\n  Url: https://example.com\nDeployed (0.08s)\n",
+		},
+		{
+			telemetry.Event{Type: telemetry.RoundEnd, Error: "one\ntwo", Result: &telemetry.Result{Left: left}},
+			quiet,
+			"left out: Fn: code\nerror: one\n  two\n",
+		},
 	} {
 		for l, options := range map[level]Options{quiet: {Quiet: true}, normal: {}, debug: {Debug: true}} {
 			var out strings.Builder
@@ -73,18 +97,22 @@ func TestWorkLeftOutIsNotUpToDate(t *testing.T) {
 func TestNoFieldReachesTheTerminalUncleaned(t *testing.T) {
 	const bad = "x\x1b]0;title\a\u202e\nforged"
 	reason := telemetry.Reason{Resource: bad, What: bad, Old: bad, New: bad}
+	result := &telemetry.Result{Deployed: true, Left: []telemetry.Reason{reason}, Outputs: map[string]string{bad: bad}}
 	var out strings.Builder
 	terminal := New(&out, Options{Debug: true})
+	terminal.Watch(false)
 	for _, kind := range []telemetry.Type{
 		telemetry.TargetKnown, telemetry.SyncFlowStart, telemetry.SyncFlowEnd, telemetry.DeployReason,
-		telemetry.StackEvent, telemetry.Log, telemetry.Notice, telemetry.Warning, telemetry.RoundEnd,
+		telemetry.StackEvent, telemetry.Log, telemetry.Notice, telemetry.Warning, telemetry.RoundEnd, telemetry.InvokeEnd,
 	} {
 		for _, name := range []string{bad, telemetry.Build, telemetry.InfraSyncExecute} {
 			for _, err := range []string{"", bad} {
 				terminal.Show(telemetry.Event{
 					Type: kind, Name: name, Resource: bad, Status: bad, Message: bad, Error: err, Reason: &reason,
-					Target: &telemetry.Target{Stack: bad, Account: bad, Region: bad},
-					Result: &telemetry.Result{Deployed: true, Left: []telemetry.Reason{reason}, Outputs: map[string]string{bad: bad}},
+					Target:     &telemetry.Target{Stack: bad, Account: bad, Region: bad},
+					Result:     result,
+					Saves:      &telemetry.Saves{Files: []string{bad}},
+					Invocation: &telemetry.Invocation{Logs: bad, Version: bad},
 				})
 			}
 		}
@@ -110,8 +138,8 @@ func TestClean(t *testing.T) {
 }
 
 func TestReasonIsAColouredDiff(t *testing.T) {
-	got := style{colored: true}.reason(telemetry.Reason{What: "Timeout", Old: "3", New: "10"})
-	if want := "Timeout \x1b[31m3\x1b[0m → \x1b[32m10\x1b[0m"; got != want {
+	got := style{colored: true}.reasonLines("", telemetry.Reason{What: "Timeout", Old: "3", New: "10"})[0]
+	if want := " Timeout \x1b[31m3\x1b[0m → \x1b[32m10\x1b[0m"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -145,8 +173,9 @@ func TestPauseHoldsLinesBack(t *testing.T) {
 	resume()
 	terminal.Pause()
 	events.Noticef("held until the end")
-	terminal.Close()
-	if diff := cmp.Diff("prompt\nheld\nheld until the end\n", out.String()); diff != "" {
+	terminal.Close(errors.New("the end"))
+	events.Noticef("too late")
+	if diff := cmp.Diff("prompt\nheld\nheld until the end\nerror: the end\n", out.String()); diff != "" {
 		t.Errorf("output (-want +got):\n%s", diff)
 	}
 }

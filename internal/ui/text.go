@@ -25,10 +25,20 @@ func oneLine(s string) string {
 	return strings.ReplaceAll(strings.Join(cleanLines(s), " "), "\t", " ")
 }
 
-func cleanLines(s string) []string {
-	if strings.Contains(s, "\x1b") {
-		s = colorCodes().ReplaceAllString(s, "")
+// Block is Clean for text that stands alone, and so needs no indent. It ends with a newline.
+func Block(s string) string {
+	return strings.Join(cleanLines(s), "\n") + "\n"
+}
+
+func withoutColors(s string) string {
+	if !strings.Contains(s, "\x1b") {
+		return s
 	}
+	return colorCodes().ReplaceAllString(s, "")
+}
+
+func cleanLines(s string) []string {
+	s = withoutColors(s)
 	var b strings.Builder
 	for _, r := range strings.TrimRight(strings.ReplaceAll(s, "\r\n", "\n"), "\r\n") {
 		switch {

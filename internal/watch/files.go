@@ -11,14 +11,16 @@ import (
 type Change struct {
 	Paths []string // a folder here may stand for anything in it
 	All   bool     // events were lost, so treat everything as changed
+	Saved []string // the Paths that were seen to change; the others are new inputs
 }
 
 // Touches reports whether a changed path is one of the inputs, a direct entry
 // of one, or an ancestor of one.
 func (c Change) Touches(inputs []string) bool {
-	if c.All {
-		return true
-	}
+	return c.All || slices.ContainsFunc(c.Paths, toucher(inputs))
+}
+
+func toucher(inputs []string) func(path string) bool {
 	isInput := make(map[string]bool, 2*len(inputs)) // holds their ancestors too, as false
 	for _, path := range inputs {
 		path = filepath.Clean(path)
@@ -31,10 +33,16 @@ func (c Change) Touches(inputs []string) bool {
 			isInput[path] = false
 		}
 	}
-	return slices.ContainsFunc(c.Paths, func(path string) bool {
+	return func(path string) bool {
 		_, found := isInput[path]
 		return found || isInput[filepath.Dir(path)]
-	})
+	}
+}
+
+// saves returns the paths that were seen to change, and that touch the inputs.
+func (c Change) saves(inputs []string) []string {
+	touches := toucher(inputs)
+	return slices.DeleteFunc(slices.Clone(c.Saved), func(path string) bool { return !touches(path) })
 }
 
 // A detector notices changes to inputs, by the system's events or by polling.
@@ -64,12 +72,20 @@ func NewFiles(poll time.Duration, ignore func(path string) bool) (*Files, error)
 	if ignore == nil {
 		ignore = func(string) bool { return false }
 	}
-	f := &Files{ignore: ignore, raw: make(chan Change), changes: make(chan Change), done: make(chan struct{})}
-	var err error
+	f := &Files{
+		ignore:  ignore,
+		raw:     make(chan Change),
+		changes: make(chan Change),
+		done:    make(chan struct{}),
+	}
 	if poll > 0 {
 		f.detector = newPoller(poll, ignore)
-	} else if f.detector, err = newNotifier(ignore); err != nil {
-		return nil, err
+	} else {
+		notifier, err := newNotifier(ignore)
+		if err != nil {
+			return nil, err
+		}
+		f.detector = notifier
 	}
 
 	var running sync.WaitGroup
@@ -93,7 +109,7 @@ func (f *Files) Set(inputs []string) error {
 		wanted[filepath.Clean(input)] = true
 	}
 	fresh, err := f.detector.set(wanted)
-	f.report(Change{Paths: fresh})
+	f.send(Change{Paths: slices.DeleteFunc(fresh, f.ignore)})
 	return err
 }
 
@@ -105,7 +121,13 @@ func (f *Files) Changes() <-chan Change { return f.changes }
 func (f *Files) Close() error { return f.close() }
 
 func (f *Files) report(c Change) {
-	if c.Paths = slices.DeleteFunc(c.Paths, f.ignore); len(c.Paths) == 0 && !c.All {
+	c.Paths = slices.DeleteFunc(c.Paths, f.ignore)
+	c.Saved = c.Paths
+	f.send(c)
+}
+
+func (f *Files) send(c Change) {
+	if len(c.Paths) == 0 && !c.All {
 		return
 	}
 	select {

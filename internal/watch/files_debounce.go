@@ -1,6 +1,9 @@
 package watch
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// quietTime is long enough for the several steps of an editor's save.
@@ -26,7 +29,8 @@ func debounce(in <-chan Change, out chan<- Change, done <-chan struct{}) {
 		select {
 		case change := <-in:
 			if seen == nil {
-				seen, deadline = map[string]bool{}, time.Now().Add(maxDelay)
+				seen = map[string]bool{}
+				deadline = time.Now().Add(maxDelay)
 			}
 			for _, path := range change.Paths {
 				if !seen[path] && !pending.All {
@@ -34,14 +38,22 @@ func debounce(in <-chan Change, out chan<- Change, done <-chan struct{}) {
 					pending.Paths = append(pending.Paths, path)
 				}
 			}
+			for _, path := range change.Saved {
+				if !slices.Contains(pending.Saved, path) && !pending.All {
+					pending.Saved = append(pending.Saved, path)
+				}
+			}
 			if change.All || len(pending.Paths) > maxPaths {
 				pending = Change{All: true}
 			}
-			ready, lull = nil, time.After(min(quietTime, time.Until(deadline)))
+			ready = nil
+			lull = time.After(min(quietTime, time.Until(deadline)))
 		case <-lull:
 			ready = out
 		case ready <- pending:
-			pending, seen, ready = Change{}, nil, nil
+			pending = Change{}
+			seen = nil
+			ready = nil
 		case <-done:
 			return
 		}

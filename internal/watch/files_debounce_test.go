@@ -14,7 +14,8 @@ func TestDebounce(t *testing.T) {
 	for i := range maxPaths + 1 {
 		many = append(many, strconv.Itoa(i))
 	}
-	a, b := Change{Paths: []string{"a"}}, Change{Paths: []string{"b"}}
+	a := Change{Paths: []string{"a"}}
+	b := Change{Paths: []string{"b"}}
 	both := Change{Paths: []string{"a", "b"}}
 	for name, test := range map[string]struct {
 		sent      []Change

@@ -32,7 +32,12 @@ func newNotifier(ignore func(string) bool) (*notifier, error) {
 	if err != nil {
 		return nil, fmt.Errorf("watch files: %w; %s", err, watchAdvice(err))
 	}
-	return &notifier{watcher: watcher, ignore: ignore, routes: map[string]*route{}, folders: map[string]*folder{}}, nil
+	return &notifier{
+		watcher: watcher,
+		ignore:  ignore,
+		routes:  map[string]*route{},
+		folders: map[string]*folder{},
+	}, nil
 }
 
 func (n *notifier) set(inputs map[string]bool) (fresh []string, err error) {
@@ -60,7 +65,8 @@ func (n *notifier) set(inputs map[string]bool) (fresh []string, err error) {
 }
 
 func (n *notifier) run(report func(Change), done <-chan struct{}) error {
-	events, lost := make(chan fsnotify.Event, maxPaths), make(chan struct{}, 1)
+	events := make(chan fsnotify.Event, maxPaths)
+	lost := make(chan struct{}, 1)
 	var draining sync.WaitGroup
 	defer draining.Wait()
 	draining.Go(func() { drain(n.watcher, events, lost) })
@@ -117,10 +123,12 @@ func (n *notifier) handle(event fsnotify.Event) Change {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	path := filepath.Clean(event.Name)
-	parent, name := n.folders[filepath.Dir(path)], filepath.Base(path)
+	parent := n.folders[filepath.Dir(path)]
+	name := filepath.Base(path)
 	written := event.Op == fsnotify.Write
 	// Windows reports a write to a folder along with the event for its entry.
-	if parent == nil || written && n.folders[path] != nil {
+	folderWritten := written && n.folders[path] != nil
+	if parent == nil || folderWritten {
 		return Change{}
 	}
 	reached := slices.Collect(maps.Keys(parent.inputs[foldCase(name)]))
@@ -142,9 +150,11 @@ func (n *notifier) handle(event fsnotify.Event) Change {
 func watchAdvice(err error) string {
 	switch {
 	case errors.Is(err, syscall.ENOSPC):
-		return `the system is out of file watches: raise the limit with "sudo sysctl fs.inotify.max_user_watches=524288", or use --poll`
+		return `the system is out of file watches: ` +
+			`raise the limit with "sudo sysctl fs.inotify.max_user_watches=524288", or use --poll`
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
-		return `raise the limit with "ulimit -n" or, on Linux, "sudo sysctl fs.inotify.max_user_instances=1024", or use --poll`
+		return `raise the limit with "ulimit -n" or, on Linux, ` +
+			`"sudo sysctl fs.inotify.max_user_instances=1024", or use --poll`
 	}
 	return "use --poll to scan for changes instead"
 }

@@ -3,21 +3,17 @@ package watch
 import (
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
+
+	"skiff/internal/filestat"
 )
 
-const (
-	// mtimeTick is above the coarsest clock of a file system, FAT's 2 s. A file
-	// that is younger can change again and keep its time, so its bytes are compared.
-	mtimeTick = 3 * time.Second
-	// maxCompared bounds how much of such a file each scan reads.
-	maxCompared = 8 << 20
-)
+// maxCompared bounds how much of a file each scan reads, while its stamp is not settled.
+const maxCompared = 8 << 20
 
 // A poller scans the inputs, for file systems that send no events.
 type poller struct {
@@ -29,12 +25,12 @@ type poller struct {
 }
 
 // A snapshot holds what exists of an input and its direct entries, by path.
-type snapshot map[string]stamp
+type snapshot map[string]fileState
 
-type stamp struct {
-	info  fs.FileInfo
-	young bool
-	sum   uint32 // of the content, if young now or at the scan before
+type fileState struct {
+	stamp     filestat.Stamp
+	unsettled bool   // the file can change again and keep its stamp, so its bytes are compared
+	sum       uint32 // of the content, if unsettled now or at the scan before
 }
 
 func newPoller(interval time.Duration, ignore func(string) bool) *poller {
@@ -87,19 +83,11 @@ func (p *poller) scan() (changed []string) {
 func (p *poller) look(input string, before snapshot) snapshot {
 	after := snapshot{}
 	add := func(path string) (isDir bool) {
-		info, err := os.Stat(path)
-		if err != nil {
-			// A broken symlink fails a build, so its coming and going count.
-			if info, err = os.Lstat(path); err != nil {
-				return false
-			}
+		state, exists := readState(path, before[path])
+		if exists {
+			after[path] = state
 		}
-		s := stamp{info: info, young: time.Since(info.ModTime()) < mtimeTick}
-		if info.Mode().IsRegular() && (s.young || before[path].young) {
-			s.sum = checksum(path)
-		}
-		after[path] = s
-		return info.IsDir()
+		return state.stamp.Mode.IsDir()
 	}
 	if add(input) {
 		entries, _ := os.ReadDir(input) // what cannot be read looks removed
@@ -112,13 +100,28 @@ func (p *poller) look(input string, before snapshot) snapshot {
 	return after
 }
 
-func (s stamp) differs(now stamp) bool {
-	if s.info.Mode() != now.info.Mode() || !os.SameFile(s.info, now.info) {
-		return true
+func readState(path string, before fileState) (state fileState, exists bool) {
+	now := time.Now()
+	stamp, err := filestat.Stat(path)
+	if err != nil {
+		// A broken symlink fails a build, so its coming and going count.
+		_, err := os.Lstat(path)
+		return fileState{}, err == nil
 	}
-	// A folder's time and size also follow entries that are ignored, or no input's.
-	return !s.info.IsDir() &&
-		(s.info.Size() != now.info.Size() || !s.info.ModTime().Equal(now.info.ModTime()) || s.young && s.sum != now.sum)
+	if stamp.Mode.IsDir() { // its times and size also follow entries that are ignored, or no input's
+		return fileState{stamp: filestat.Stamp{Mode: stamp.Mode, Inode: stamp.Inode}}, true
+	}
+	state = fileState{stamp: stamp, unsettled: !stamp.Settled(now)}
+	compared := state.unsettled || before.unsettled
+	if compared && stamp.Mode.IsRegular() {
+		state.sum = checksum(path)
+	}
+	return state, true
+}
+
+func (s fileState) differs(now fileState) bool {
+	rewritten := s.unsettled && s.sum != now.sum
+	return rewritten || s.stamp != now.stamp
 }
 
 // checksum sums as much of the file as can be read.

@@ -65,10 +65,11 @@ func (n *notifier) trace(input string) {
 
 // walk follows path from dir as far as it exists, and returns the real folder
 // that it names, if any. It watches each name before it looks at it.
-func (n *notifier) walk(r *route, dir, path string, links *int) (realPath string, isDir bool) {
+func (n *notifier) walk(r *route, dir, path string, linksLeft *int) (realPath string, isDir bool) {
 	if filepath.IsAbs(path) {
 		volume := filepath.VolumeName(path)
-		dir, path = volume+string(filepath.Separator), path[len(volume):]
+		dir = volume + string(filepath.Separator)
+		path = path[len(volume):]
 	}
 	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {
 		next := filepath.Join(dir, name)
@@ -77,7 +78,7 @@ func (n *notifier) walk(r *route, dir, path string, links *int) (realPath string
 			continue
 		}
 		n.depend(r, dir, name)
-		if !private(dir) || !n.isFolder(next) {
+		if !promptsForAccess(dir) || !n.isFolder(next) {
 			n.watch(r, dir)
 		}
 		if n.isFolder(next) {
@@ -85,10 +86,12 @@ func (n *notifier) walk(r *route, dir, path string, links *int) (realPath string
 			continue
 		}
 		target := linkTarget(next)
-		if *links--; target == "" || *links < 0 {
+		*linksLeft--
+		if target == "" || *linksLeft < 0 {
 			return "", false
 		}
-		if dir, isDir = n.walk(r, dir, target, links); !isDir {
+		dir, isDir = n.walk(r, dir, target, linksLeft)
+		if !isDir {
 			return "", false
 		}
 	}
@@ -125,7 +128,8 @@ func (n *notifier) watch(r *route, dir string) {
 	if f.watched {
 		return
 	}
-	switch err := n.watcher.Add(dir); {
+	err := n.watcher.Add(dir)
+	switch {
 	case err == nil:
 		f.watched = true
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, fs.ErrPermission):
@@ -143,7 +147,8 @@ func (n *notifier) forget(input string) {
 	delete(n.routes, input)
 	for _, s := range r.steps {
 		f := n.folders[s.dir]
-		if delete(f.inputs[s.name], input); len(f.inputs[s.name]) == 0 {
+		delete(f.inputs[s.name], input)
+		if len(f.inputs[s.name]) == 0 {
 			delete(f.inputs, s.name)
 		}
 		if len(f.inputs) == 0 {
@@ -159,10 +164,10 @@ func linkTarget(path string) string {
 	return target
 }
 
-// private reports whether dir should not be watched merely to pass through it.
+// promptsForAccess reports whether dir should not be watched merely to pass through it.
 // On macOS a watch opens every entry, which in the home folder makes the system
 // ask the user for access to Desktop and Documents.
-func private(dir string) bool {
+func promptsForAccess(dir string) bool {
 	if runtime.GOOS != "darwin" {
 		return false
 	}

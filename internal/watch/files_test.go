@@ -85,6 +85,8 @@ func (w *watchedTree) do(commands string) {
 		case "write":
 			w.must(os.MkdirAll(filepath.Dir(path), 0o755))
 			w.must(os.WriteFile(path, fmt.Appendf(nil, "%09d", w.marks), 0o644))
+		case "date":
+			w.must(os.Chtimes(path, time.Unix(1e9, 0), time.Unix(1e9, 0)))
 		case "mkdir":
 			w.must(os.MkdirAll(path, 0o755))
 		case "rm":
@@ -113,13 +115,14 @@ func (w *watchedTree) settle() (merged Change) {
 			select {
 			case change := <-w.files.Changes():
 				found = change.All || slices.Contains(change.Paths, w.path(mark))
-				merged = Change{append(merged.Paths, change.Paths...), merged.All || change.All}
+				merged = Change{Paths: append(merged.Paths, change.Paths...), All: merged.All || change.All}
 			case <-time.After(20 * time.Second):
 				w.Fatalf("%s was not reported", mark)
 			}
 		}
 	}
-	merged.Paths = slices.DeleteFunc(merged.Paths, func(path string) bool { return strings.HasPrefix(path, w.path("marks")) })
+	isMark := func(path string) bool { return strings.HasPrefix(path, w.path("marks")) }
+	merged.Paths = slices.DeleteFunc(merged.Paths, isMark)
 	return merged
 }
 
@@ -141,7 +144,8 @@ func TestFilesFollowsAnInput(t *testing.T) {
 			"mv a old", "!write old/b/c/f", "mv new a", "write a/b/c/g",
 			"mv a tmp; mv old a; mv tmp old", "write a/b/c/f", "!write old/b/c/g"}},
 		"symlinked file": {"write real/f; write real/g; mkdir a; link a/f ../real/f", "a/f", []string{
-			"write real/f", "write real/tmp; mv real/tmp real/f", "link a/tmp ../real/g; mv a/tmp a/f", "write real/g", "!write real/f"}},
+			"write real/f", "write real/tmp; mv real/tmp real/f",
+			"link a/tmp ../real/g; mv a/tmp a/f", "write real/g", "!write real/f"}},
 		"symlink in a folder": {"write real/f; write real/g; mkdir a; link a/f ../real/f", "a", []string{
 			"write real/f", "link a/g ../real/g", "write real/g", "rm a/f", "!write real/f"}},
 		"checkout behind symlinks": {"write v1/fn/f; write v2/fn/g; link hop $ROOT/v1; link app hop", "app/fn", []string{
@@ -157,7 +161,11 @@ func TestFilesFollowsAnInput(t *testing.T) {
 					commands, silent := strings.CutPrefix(step, "!")
 					w.do(commands)
 					got := w.settle()
-					if got.All || silent && len(got.Paths) > 0 || !silent && !got.Touches([]string{w.path(test.input)}) {
+					expected := got.Touches([]string{w.path(test.input)})
+					if silent {
+						expected = len(got.Paths) == 0
+					}
+					if got.All || !expected {
 						w.Fatalf("after %q: %+v", step, got)
 					}
 				}
@@ -174,7 +182,8 @@ func TestFilesSet(t *testing.T) {
 			for _, path := range w.settle().Paths {
 				got = append(got, strings.TrimPrefix(path, w.root+"/"))
 			}
-			if slices.Sort(got); !slices.Equal(slices.Compact(got), names) {
+			slices.Sort(got)
+			if !slices.Equal(slices.Compact(got), names) {
 				w.Fatalf("changed: %q, want %q", got, names)
 			}
 		}
@@ -257,31 +266,41 @@ func TestFilesHoldsNothingForOldInputs(t *testing.T) {
 	}
 }
 
-func TestPollSeesAnEditWithinOneTick(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "f")
-	mtime := time.Now().Add(time.Hour) // young however slowly the test runs
-	write := func(text string) {
-		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.Chtimes(path, mtime, mtime); err != nil {
-			t.Fatal(err)
-		}
-	}
-	write("one")
-	p := newPoller(time.Second, func(string) bool { return false })
-	if _, err := p.set(map[string]bool{path: true}); err != nil {
-		t.Fatal(err)
-	}
-	write("two")
-	if first, second := p.scan(), p.scan(); len(first) != 1 || len(second) != 0 {
+func TestPollSeesAnEditThatKeepsSizeAndDate(t *testing.T) {
+	w := newWatchedTree(t, time.Hour)
+	p := w.files.detector.(*poller)
+	w.do("write f; date f")
+	w.set("f")
+	w.marks++ // for other text of the same size
+	w.do("write f; date f")
+	first := p.scan()
+	second := p.scan()
+	if len(first) != 1 || len(second) != 0 {
 		t.Errorf("scans found %q, then %q; want the file, then nothing", first, second)
+	}
+}
+
+func TestPollSeesAnEditWithinOneTick(t *testing.T) {
+	w := newWatchedTree(t, time.Hour)
+	w.do("write f")
+	before := fileState{unsettled: true, sum: checksum(w.path("f"))}
+	for _, edited := range []bool{false, true} {
+		if edited {
+			w.marks++
+			w.do("write f")
+		}
+		now, _ := readState(w.path("f"), before)
+		before.stamp = now.stamp // as if the clock had stood still
+		if before.differs(now) != edited {
+			t.Errorf("differs = %v, want %v", !edited, edited)
+		}
 	}
 }
 
 func TestWatchAdviceNamesTheLimit(t *testing.T) {
 	for err, limit := range map[error]string{syscall.ENOSPC: "max_user_watches", syscall.EMFILE: "max_user_instances"} {
-		if got := watchAdvice(fmt.Errorf("inotify: %w", err)); !strings.Contains(got, limit) || !strings.Contains(got, "--poll") {
+		got := watchAdvice(fmt.Errorf("inotify: %w", err))
+		if !strings.Contains(got, limit) || !strings.Contains(got, "--poll") {
 			t.Errorf("advice for %v = %q, want %s and --poll", err, got, limit)
 		}
 	}
@@ -317,7 +336,8 @@ func BenchmarkSave(b *testing.B) {
 	must(files.Set(inputs))
 	<-files.Changes()
 	held := func() int { return runtime.NumGoroutine() + len(files.detector.(*notifier).watcher.WatchList()) }
-	before, path := held(), filepath.Join(inputs[0], "app.py")
+	before := held()
+	path := filepath.Join(inputs[0], "app.py")
 	for b.Loop() {
 		must(os.WriteFile(path+".tmp", nil, 0o644))
 		must(os.Rename(path+".tmp", path))

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"skiff/internal/project"
 )
 
 const (
@@ -17,33 +15,51 @@ const (
 	grace      = 300 * time.Millisecond
 	firstGrace = 10 * time.Second
 	// A failure is tried again after a delay that doubles each time.
-	retryDelay, longestRetryDelay     = time.Second, 30 * time.Second
-	lastingDelay, longestLastingDelay = 30 * time.Second, 15 * time.Minute
+	retryDelay            = time.Second
+	longestRetryDelay     = 30 * time.Second
+	slowRetryDelay        = 30 * time.Second
+	longestSlowRetryDelay = 15 * time.Minute
 )
 
 // Work is what one load of a project gives the scheduler to do.
-type Work struct {
+type Work[T any] struct {
 	Inputs []string // a change to one loads the project again
 	Shared []string // and a change to one of these builds everything again too
-	Jobs   []Job
+	Jobs   []Job[T]
+	// Wake asks for a round although no file has changed.
+	Wake <-chan struct{}
+	// Reload asks for another load although no file has changed. It counts even if this one failed.
+	Reload <-chan struct{}
 	// Round makes outputs live. One that is outdated has its Err set. With
-	// again, something has failed since the last round, or in it.
-	Round func(ctx context.Context, outputs project.Outputs, again bool) error
+	// again, something has failed since the last round, or in it. Saved has the
+	// paths that led to it.
+	Round func(ctx context.Context, outputs map[string]Output[T], again bool, saved []string) error
+}
+
+// An Output is what a build made, and from which paths.
+type Output[T any] struct {
+	Value  T
+	Inputs []string
+	Err    error
 }
 
 // A Job builds one source.
-type Job struct {
+type Job[T any] struct {
 	Key     string
 	Setup   string // a change builds it again
 	Exclude []*regexp.Regexp
-	Build   func(context.Context) project.Output
+	Build   func(context.Context) Output[T]
 }
 
-// Lasting marks the error of a round that is slow to try again, and will
-// most likely fail again until the user edits something.
-type Lasting struct{ Err error }
+func (j Job[T]) excludes(path string) bool {
+	return slices.ContainsFunc(j.Exclude, func(pattern *regexp.Regexp) bool { return pattern.MatchString(path) })
+}
 
-func (l Lasting) Error() string { return l.Err.Error() }
+// SlowRetry marks the error of a round that is slow to try again, and will
+// most likely fail again until the user edits something.
+type SlowRetry struct{ Err error }
+
+func (l SlowRetry) Error() string { return l.Err.Error() }
 
 // A source of changes is Files, or a test's stand-in.
 type changeSource interface {
@@ -51,14 +67,28 @@ type changeSource interface {
 	Changes() <-chan Change
 }
 
+// A Loader loads the project. With retry, it does so because something has failed.
+type Loader[T any] func(ctx context.Context, retry bool) (Work[T], error)
+
+// A Reporter is told what happens outside rounds.
+type Reporter interface {
+	// Failed gets the error of a load or a build, and the paths that led to it.
+	Failed(err error, saved []string)
+	// Idle is called whenever the last round or failure covers every change so far.
+	Idle()
+}
+
 // Run builds what changes and runs rounds, one at a time, until ctx ends and
-// the round in flight has finished. A failed load or build goes to report.
-func Run(ctx context.Context, files changeSource, load func(ctx context.Context, retry bool) (Work, error), report func(error)) {
-	s := &scheduler{files: files, load: load, report: report, jobs: map[string]*job{}, built: make(chan built), grace: firstGrace}
+// the round in flight has finished.
+func Run[T any](ctx context.Context, files changeSource, load Loader[T], report Reporter) {
+	s := &scheduler[T]{files: files, load: load, report: report, built: make(chan built[T]), grace: firstGrace}
 	defer s.running.Wait()
 	s.reload(ctx, false)
 	for {
 		wake := s.advance(ctx)
+		if s.idle() {
+			report.Idle()
+		}
 		select {
 		case <-ctx.Done():
 			return
@@ -67,8 +97,13 @@ func Run(ctx context.Context, files changeSource, load func(ctx context.Context,
 		case b := <-s.built:
 			s.onBuilt(ctx, b)
 		case err := <-s.round:
-			s.round, s.roundErr = nil, err
+			s.round = nil
+			s.roundErr = err
 			s.scheduleRetry()
+		case <-s.work.Wake:
+			s.due = true
+		case <-s.work.Reload:
+			s.onReload(ctx)
 		case <-s.retry:
 			s.onRetry(ctx)
 		case <-wake:
@@ -77,47 +112,50 @@ func Run(ctx context.Context, files changeSource, load func(ctx context.Context,
 }
 
 // A scheduler's state belongs to the goroutine of Run.
-type scheduler struct {
+type scheduler[T any] struct {
 	files   changeSource
-	load    func(context.Context, bool) (Work, error)
-	report  func(error)
+	load    Loader[T]
+	report  Reporter
 	running sync.WaitGroup
 
-	work    Work
+	work    Work[T]
 	loadErr error
-	jobs    map[string]*job
-	built   chan built
+	jobs    map[string]*job[T]
+	built   chan built[T]
 
 	rewatch    bool // the set of inputs has changed
 	due, again bool
+	saved      []string // of the inputs of the load, since the last round
 	grace      time.Duration
+	roundBegan time.Time
 	round      chan error // nil unless one is in flight
 	roundErr   error
 	retry      <-chan time.Time
 	retries    int
 }
 
-type job struct {
-	Job
-	output  project.Output
+type job[T any] struct {
+	Job[T]
+	output  Output[T]
 	began   time.Time // zero unless it is building
 	touched bool      // while it was building
+	saved   []string  // of its inputs, since a round last had its output
 }
 
-type built struct {
-	job    *job
-	output project.Output
+type built[T any] struct {
+	job    *job[T]
+	output Output[T]
 }
 
 var errBuilding = errors.New("its build is running")
 
 // advance starts a round if one is due, or returns when to look again.
-func (s *scheduler) advance(ctx context.Context) <-chan time.Time {
+func (s *scheduler[T]) advance(ctx context.Context) <-chan time.Time {
 	defer s.watchInputs()
 	if !s.due || s.round != nil || s.loadErr != nil {
 		return nil
 	}
-	outputs := project.Outputs{}
+	outputs := map[string]Output[T]{}
 	for key, j := range s.jobs {
 		out := j.output
 		if !j.began.IsZero() {
@@ -128,13 +166,43 @@ func (s *scheduler) advance(ctx context.Context) <-chan time.Time {
 		}
 		outputs[key] = out
 	}
-	done, round, again := make(chan error, 1), s.work.Round, s.again
-	s.round, s.due, s.again, s.grace = done, false, false, grace
-	s.running.Go(func() { done <- round(context.WithoutCancel(ctx), outputs, again) })
+	done := make(chan error, 1)
+	round := s.work.Round
+	again := s.again
+	saved := s.takeSaved()
+	s.round = done
+	s.roundBegan = time.Now()
+	s.due = false
+	s.again = false
+	s.grace = grace
+	s.running.Go(func() { done <- round(context.WithoutCancel(ctx), outputs, again, saved) })
 	return nil
 }
 
-func (s *scheduler) watchInputs() {
+// takeSaved returns and forgets the saves that a round now covers.
+func (s *scheduler[T]) takeSaved() []string {
+	saved := s.saved
+	s.saved = nil
+	for _, j := range s.jobs {
+		if j.began.IsZero() {
+			saved = append(saved, j.saved...)
+			j.saved = nil
+		}
+	}
+	return saved
+}
+
+// idle reports whether nothing is under way, but for builds that the last round left out.
+func (s *scheduler[T]) idle() bool {
+	pending := s.due
+	for _, j := range s.jobs {
+		pending = pending || !j.began.Before(s.roundBegan)
+	}
+	canRun := pending && s.loadErr == nil
+	return s.round == nil && !canRun
+}
+
+func (s *scheduler[T]) watchInputs() {
 	if !s.rewatch {
 		return
 	}
@@ -144,28 +212,35 @@ func (s *scheduler) watchInputs() {
 		inputs = append(inputs, j.output.Inputs...)
 	}
 	if err := s.files.Set(inputs); err != nil {
-		s.report(err)
+		s.report.Failed(err, nil)
 	}
 }
 
-func (s *scheduler) reload(ctx context.Context, retry bool) {
+func (s *scheduler[T]) reload(ctx context.Context, retry bool) {
 	work, err := s.load(ctx, retry)
-	s.reportNew(ctx, s.loadErr, err)
-	s.loadErr, s.rewatch = err, true
+	s.reportNew(ctx, s.loadErr, err, s.saved)
+	s.loadErr = err
+	s.work.Reload = work.Reload
+	s.rewatch = true
 	if err != nil { // the old jobs go on, so that they are ready when it is mended
+		s.saved = nil
 		s.work.Inputs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.work.Inputs, work.Inputs))))
 		s.scheduleRetry()
 		return
 	}
 	old := s.jobs
-	s.work, s.jobs, s.due = work, map[string]*job{}, true
+	s.work = work
+	s.jobs = map[string]*job[T]{}
+	s.due = true
 	for _, spec := range work.Jobs {
 		j, known := old[spec.Key]
 		if !known {
-			j = &job{}
+			j = &job[T]{}
 		}
 		fresh := !known || j.Setup != spec.Setup
-		if j.Job, s.jobs[spec.Key] = spec, j; fresh {
+		j.Job = spec
+		s.jobs[spec.Key] = j
+		if fresh {
 			s.build(ctx, j)
 		}
 	}
@@ -173,65 +248,75 @@ func (s *scheduler) reload(ctx context.Context, retry bool) {
 
 // reportNew reports an error unless it is the last one again, and has the
 // next round say so when one has gone.
-func (s *scheduler) reportNew(ctx context.Context, before, now error) {
-	if now != nil && ctx.Err() == nil && (before == nil || before.Error() != now.Error()) {
-		s.report(now)
+func (s *scheduler[T]) reportNew(ctx context.Context, before, now error, saved []string) {
+	switch {
+	case now == nil:
+		s.again = s.again || before != nil
+	case ctx.Err() != nil:
+	case before == nil || before.Error() != now.Error():
+		s.report.Failed(now, saved)
 	}
-	s.again = s.again || before != nil && now == nil
 }
 
-func (s *scheduler) onChange(ctx context.Context, change Change) {
+func (s *scheduler[T]) onChange(ctx context.Context, change Change) {
 	everything := change.Touches(s.work.Shared)
 	for _, j := range s.jobs {
 		relevant := change
 		if len(j.Exclude) > 0 {
-			relevant.Paths = slices.DeleteFunc(slices.Clone(change.Paths), func(path string) bool {
-				return slices.ContainsFunc(j.Exclude, func(pattern *regexp.Regexp) bool { return pattern.MatchString(path) })
-			})
+			relevant.Paths = slices.DeleteFunc(slices.Clone(change.Paths), j.excludes)
+			relevant.Saved = slices.DeleteFunc(slices.Clone(change.Saved), j.excludes)
 		}
 		if everything || relevant.Touches(j.output.Inputs) {
+			j.saved = append(j.saved, relevant.saves(slices.Concat(j.output.Inputs, s.work.Shared))...)
 			s.build(ctx, j)
 		}
 	}
 	if everything || change.Touches(s.work.Inputs) {
+		s.saved = append(s.saved, change.saves(s.work.Inputs)...)
 		s.reload(ctx, false)
 	}
 }
 
-func (s *scheduler) build(ctx context.Context, j *job) {
-	if j.touched = !j.began.IsZero(); j.touched {
+func (s *scheduler[T]) build(ctx context.Context, j *job[T]) {
+	j.touched = !j.began.IsZero()
+	if j.touched {
 		return
 	}
 	j.began = time.Now()
 	build := j.Build
 	s.running.Go(func() {
 		select {
-		case s.built <- built{j, build(ctx)}:
+		case s.built <- built[T]{j, build(ctx)}:
 		case <-ctx.Done():
 		}
 	})
 }
 
-func (s *scheduler) onBuilt(ctx context.Context, b built) {
+func (s *scheduler[T]) onBuilt(ctx context.Context, b built[T]) {
 	j, out := b.job, b.output
-	if j.began = (time.Time{}); s.jobs[j.Key] != j {
+	j.began = time.Time{}
+	if s.jobs[j.Key] != j {
 		return
 	}
 	s.rewatch = s.rewatch || !slices.Equal(j.output.Inputs, out.Inputs)
-	if out.Err != nil && j.touched { // it may have read half a save
-		j.output.Inputs = out.Inputs
-	} else if s.reportNew(ctx, j.output.Err, out.Err); out.Err != nil {
-		j.output.Inputs, j.output.Err = out.Inputs, out.Err
+	j.output.Inputs = out.Inputs
+	switch {
+	case out.Err == nil:
+		s.reportNew(ctx, j.output.Err, nil, nil)
+		j.output = out
+		s.due = true
+	case !j.touched: // else it may have read half a save
+		s.reportNew(ctx, j.output.Err, out.Err, j.saved)
+		j.saved = nil
+		j.output.Err = out.Err
 		s.scheduleRetry()
-	} else {
-		j.output, s.due = out, true
 	}
 	if j.touched {
 		s.build(ctx, j)
 	}
 }
 
-func (s *scheduler) failedJobs() (failed []*job) {
+func (s *scheduler[T]) failedJobs() (failed []*job[T]) {
 	for _, j := range s.jobs {
 		if j.output.Err != nil {
 			failed = append(failed, j)
@@ -240,24 +325,35 @@ func (s *scheduler) failedJobs() (failed []*job) {
 	return failed
 }
 
-func (s *scheduler) passing() bool {
-	return s.loadErr != nil || s.roundErr != nil && !errors.As(s.roundErr, new(Lasting))
+// retriesSoon reports whether what has failed may well work a moment later.
+func (s *scheduler[T]) retriesSoon() bool {
+	roundMayPass := s.roundErr != nil && !errors.As(s.roundErr, new(SlowRetry))
+	return s.loadErr != nil || roundMayPass
 }
 
 // scheduleRetry sets the timer for what has failed, since its cause may go
 // away with no file changing.
-func (s *scheduler) scheduleRetry() {
+func (s *scheduler[T]) scheduleRetry() {
 	switch doubling := min(s.retries, 10); {
-	case s.passing():
+	case s.retriesSoon():
 		s.retry = time.After(min(retryDelay<<doubling, longestRetryDelay))
 	case s.roundErr != nil || len(s.failedJobs()) > 0:
-		s.retry = time.After(min(lastingDelay<<doubling, longestLastingDelay))
+		s.retry = time.After(min(slowRetryDelay<<doubling, longestSlowRetryDelay))
 	default:
-		s.retry, s.retries = nil, 0
+		s.retry = nil
+		s.retries = 0
 	}
 }
 
-func (s *scheduler) onRetry(ctx context.Context) {
+// onReload is a save of the project, but it also tries again what has failed.
+func (s *scheduler[T]) onReload(ctx context.Context) {
+	failed := s.loadErr != nil || s.roundErr != nil
+	s.again = s.again || failed
+	s.loadErr = nil // so that it is reported if it comes again
+	s.reload(ctx, failed)
+}
+
+func (s *scheduler[T]) onRetry(ctx context.Context) {
 	s.retry = nil
 	s.retries++
 	for _, j := range s.failedJobs() {

@@ -11,9 +11,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"skiff/internal/artifact"
-	"skiff/internal/project"
 )
 
 // A bench is a project of two sources, /a and /b, on a fake clock.
@@ -26,6 +23,7 @@ type bench struct {
 	mu    sync.Mutex
 	files map[string]string // "broken" fails; "slow" takes a minute
 	log   []string
+	told  []string // each round's start, failure and return to idleness
 }
 
 func (b *bench) Set([]string) error     { return nil }
@@ -49,9 +47,22 @@ func (b *bench) note(line string) {
 	b.log = append(b.log, line)
 }
 
+func (b *bench) tell(line string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.told = slices.Compact(append(b.told, line))
+}
+
+func (b *bench) Idle() { b.tell("idle") }
+
+func (b *bench) Failed(err error, saved []string) {
+	b.note(err.Error())
+	b.tell(fmt.Sprint("failed ", saved))
+}
+
 func (b *bench) save(path, text string) {
 	b.write(path, text)
-	b.changes <- Change{Paths: []string{path}}
+	b.changes <- Change{Paths: []string{path}, Saved: []string{path}}
 	synctest.Wait()
 }
 
@@ -68,38 +79,46 @@ func (b *bench) after(d time.Duration, want ...string) {
 	b.log = nil
 }
 
-func (b *bench) load(context.Context, bool) (Work, error) {
-	work := Work{Inputs: []string{"/template"}, Shared: []string{"/shared"}, Round: b.round}
+func (b *bench) load(context.Context, bool) (Work[string], error) {
+	work := Work[string]{Inputs: []string{"/template"}, Shared: []string{"/shared"}, Round: b.round}
 	if b.read("/template") == "broken" {
 		return work, errors.New("bad template")
 	}
 	for _, path := range []string{"/a", "/b"} {
-		work.Jobs = append(work.Jobs, Job{Key: path, Exclude: []*regexp.Regexp{regexp.MustCompile(`\.log$`)}, Build: func(ctx context.Context) project.Output {
-			text := b.read(path)
-			out := project.Output{Code: artifact.NewBlob([]byte(text)), Inputs: []string{path}}
-			switch text {
-			case "broken":
-				out.Err = errors.New("bad build")
-			case "slow":
-				select {
-				case <-time.After(time.Minute):
-				case <-ctx.Done():
-				}
-			}
-			return out
-		}})
+		work.Jobs = append(work.Jobs, Job[string]{
+			Key:     path,
+			Exclude: []*regexp.Regexp{regexp.MustCompile(`\.log$`)},
+			Build:   func(ctx context.Context) Output[string] { return b.build(ctx, path) },
+		})
 	}
 	return work, nil
 }
 
+func (b *bench) build(ctx context.Context, path string) Output[string] {
+	out := Output[string]{Value: b.read(path), Inputs: []string{path}}
+	switch out.Value {
+	case "broken":
+		out.Err = errors.New("bad build")
+	case "slow":
+		select {
+		case <-time.After(time.Minute):
+		case <-ctx.Done():
+		}
+	}
+	return out
+}
+
 // round takes a second, and fails while /cloud says so.
-func (b *bench) round(ctx context.Context, outputs project.Outputs, _ bool) error {
+func (b *bench) round(ctx context.Context, outputs map[string]Output[string], _ bool, saved []string) error {
+	b.tell(fmt.Sprint("round ", saved))
 	<-time.After(time.Second)
 	var parts []string
 	for _, path := range []string{"/a", "/b"} {
-		if parts = append(parts, string(outputs[path].Code.Data)); outputs[path].Err != nil {
-			parts[len(parts)-1] = "-"
+		out := outputs[path]
+		if out.Err != nil {
+			out.Value = "-"
 		}
+		parts = append(parts, out.Value)
 	}
 	switch b.read("/cloud") {
 	case "down":
@@ -107,7 +126,7 @@ func (b *bench) round(ctx context.Context, outputs project.Outputs, _ bool) erro
 		return errors.New("no network")
 	case "refusing":
 		b.note("failed")
-		return Lasting{errors.New("rolled back")}
+		return SlowRetry{errors.New("rolled back")}
 	}
 	b.note(strings.Join(parts, " "))
 	return ctx.Err()
@@ -116,10 +135,11 @@ func (b *bench) round(ctx context.Context, outputs project.Outputs, _ bool) erro
 func watching(t *testing.T, story func(*bench)) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
-		b := &bench{t: t, changes: make(chan Change), stop: stop, done: make(chan struct{}), files: map[string]string{"/a": "a0", "/b": "b0"}}
+		b := &bench{t: t, changes: make(chan Change), stop: stop, done: make(chan struct{})}
+		b.files = map[string]string{"/a": "a0", "/b": "b0"}
 		go func() {
 			defer close(b.done)
-			Run(ctx, b, b.load, func(err error) { b.note(err.Error()) })
+			Run(ctx, b, b.load, b)
 		}()
 		defer func() { stop(); <-b.done }()
 		b.after(time.Hour, "a0 b0")
@@ -175,7 +195,7 @@ func TestAFailedRoundIsTriedAgain(t *testing.T) {
 
 		b.write("/cloud", "refusing")
 		b.save("/a", "a2")
-		b.after(lastingDelay, "failed")
+		b.after(slowRetryDelay, "failed")
 		b.write("/cloud", "")
 		b.after(time.Hour, "a2 b0")
 	})
@@ -197,5 +217,26 @@ func TestStoppingLetsTheRoundFinish(t *testing.T) {
 		b.stop()
 		<-b.done
 		b.after(0, "a1 b0")
+	})
+}
+
+func TestRoundsKnowTheirSavesAndIdlenessWaitsForAll(t *testing.T) {
+	watching(t, func(b *bench) {
+		b.save("/a", "a1")
+		b.save("/b", "slow") // during the round
+		b.after(10*time.Second, "a1 b0")
+		b.save("/template", "new")
+		b.after(time.Minute, "a1 -", "a1 slow")
+		b.save("/a", "broken")
+		b.after(0, "bad build")
+		want := []string{
+			"round []", "idle",
+			"round [/a]", "round [/template]", "idle",
+			"round [/b]", "idle",
+			"failed [/a]", "idle",
+		}
+		if !slices.Equal(b.told, want) {
+			t.Errorf("got %q, want %q", b.told, want)
+		}
 	})
 }

@@ -33,16 +33,21 @@ type index struct {
 }
 
 func (s *Store) readIndex() index {
+	empty := index{Files: map[string]hashed{}}
+	data, ok := readWithChecksum(filepath.Join(s.dir, indexName))
+	if !ok {
+		return empty
+	}
 	var saved index
-	data, ok := readSealed(filepath.Join(s.dir, indexName))
-	if !ok || gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) != nil || saved.Files == nil {
-		return index{Files: map[string]hashed{}}
+	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved)
+	if err != nil || saved.Files == nil {
+		return empty
 	}
 	return saved
 }
 
 func (s *Store) loadIndex() {
-	if s.cold {
+	if s.ignoreEarlier {
 		s.index.Files = map[string]hashed{}
 		return
 	}
@@ -58,8 +63,10 @@ func (s *Store) Flush(keep []string) error {
 		s.mu.Unlock()
 		return nil
 	}
-	files, added := maps.Clone(s.index.Files), s.added
-	s.dirty, s.added = false, 0
+	files := maps.Clone(s.index.Files)
+	added := s.added
+	s.dirty = false
+	s.added = 0
 	s.mu.Unlock()
 
 	if err := s.prepare(); err != nil {
@@ -67,28 +74,35 @@ func (s *Store) Flush(keep []string) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	lock := flock.New(filepath.Join(s.dir, lockName))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	lockPath := filepath.Join(s.dir, lockName)
+	removeUnlessFile(lockPath)
+	lock := flock.New(lockPath)
+	_, err := lock.TryLockContext(ctx, 5*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return nil // An index that is not saved costs only some hashing.
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Unlock() }()
 
-	merged, today := s.readIndex(), day(s.now())
+	merged := s.readIndex()
+	today := day(s.now())
 	maps.Copy(merged.Files, files)
 	maps.DeleteFunc(merged.Files, func(_ string, file hashed) bool { return file.Used < today-keepDays })
-	if merged.Added += added; merged.Trimmed != today || merged.Added > s.limit/16 {
+	merged.Added += added
+	if merged.Trimmed != today || merged.Added > s.limit/16 {
 		if err := s.trim(keep); err != nil {
 			return err
 		}
-		merged.Trimmed, merged.Added = today, 0
+		merged.Trimmed = today
+		merged.Added = 0
 	}
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(merged); err != nil {
 		return err
 	}
-	return writeSealed(filepath.Join(s.dir, indexName), data.Bytes())
+	return writeWithChecksum(filepath.Join(s.dir, indexName), data.Bytes())
 }
 
 // trim keeps the most recently used records, with their blobs, up to the limit.
@@ -119,12 +133,14 @@ func (s *Store) trim(keep []string) error {
 			break
 		}
 		record, _ := readRecord(filepath.Join(s.dir, file.Name()))
-		blob := record.Blob.Digest.String()
-		if total += file.Size(); !kept[blob] {
+		stored := record.Blob.Digest.String()
+		total += file.Size()
+		if !kept[stored] {
 			total += record.Blob.Size
 		}
 		if total <= s.limit || age <= grace {
-			kept[file.Name()], kept[blob] = true, true
+			kept[file.Name()] = true
+			kept[stored] = true
 		}
 	}
 	for _, file := range files {

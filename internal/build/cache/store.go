@@ -11,48 +11,59 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"skiff/internal/archive"
+	"skiff/internal/blob"
+	"skiff/internal/filestat"
+	"skiff/internal/textfile"
 )
 
 const (
 	recordSuffix = ".record"
 	folderSuffix = ".unpacked"
 	tempPattern  = "*.tmp"
+
+	maxRecordSize = 256 << 20 // the index's too; a larger one is damaged
 )
 
 // A Store is a folder of records and blobs. It is safe for concurrent use, and
 // several processes may share the folder.
 type Store struct {
-	dir   string
-	cold  bool
-	limit int64
-	now   func() time.Time
+	dir           string
+	ignoreEarlier bool // what earlier runs left
+	limit         int64
+	now           func() time.Time
 
-	load, create sync.Once
-	mu           sync.Mutex
-	index        index
-	dirty        bool
-	added        int64                   // bytes since the last Flush
-	own          map[archive.Digest]bool // the keys that this Store has put
+	load  sync.Once
+	mu    sync.Mutex
+	index index
+	dirty bool
+	added int64                // bytes since the last Flush
+	own   map[blob.Digest]bool // the keys that this Store has put
 }
 
 // Open returns the store under a project's state folder, without touching it.
-// A cold store ignores what earlier runs left.
-func Open(state string, cold bool) *Store {
-	return &Store{dir: filepath.Join(state, "cache"), cold: cold, limit: 2 << 30, now: time.Now, own: map[archive.Digest]bool{}}
+func Open(state string, ignoreEarlier bool) *Store {
+	return &Store{
+		dir:           filepath.Join(state, "cache"),
+		ignoreEarlier: ignoreEarlier,
+		limit:         2 << 30,
+		now:           time.Now,
+		own:           map[blob.Digest]bool{},
+	}
 }
 
 // A Blob is a file in the store.
 type Blob struct {
-	Digest archive.Digest `json:",omitzero"`
-	Size   int64          `json:",omitzero"`
+	Digest blob.Digest `json:",omitzero"`
+	Size   int64       `json:",omitzero"`
 }
 
 // A Record is the result of some work. It holds while its blob is whole and
@@ -64,17 +75,20 @@ type Record struct {
 	Facts    []Fact   `json:",omitzero"`
 }
 
-// Path returns where a blob is.
-func (s *Store) Path(blob Blob) string { return filepath.Join(s.dir, blob.Digest.String()) }
+// Dir returns the store's folder.
+func (s *Store) Dir() string { return s.dir }
 
-func (s *Store) recordPath(key archive.Digest) string {
+// Path returns where a blob is.
+func (s *Store) Path(stored Blob) string { return filepath.Join(s.dir, stored.Digest.String()) }
+
+func (s *Store) recordPath(key blob.Digest) string {
 	return filepath.Join(s.dir, key.String()+recordSuffix)
 }
 
 // Get returns the record of key, if it still holds.
-func (s *Store) Get(key archive.Digest) (Record, bool) {
+func (s *Store) Get(key blob.Digest) (Record, bool) {
 	s.mu.Lock()
-	usable := !s.cold || s.own[key]
+	usable := !s.ignoreEarlier || s.own[key]
 	s.mu.Unlock()
 	if !usable {
 		return Record{}, false
@@ -85,19 +99,28 @@ func (s *Store) Get(key archive.Digest) (Record, bool) {
 		return Record{}, false
 	}
 	// A record's date is its last use, which is what trimming goes by.
-	if stamp, err := Stat(path); err == nil && s.now().Sub(time.Unix(0, stamp.Modified)) > grace/2 {
+	if stamp, err := filestat.Stat(path); err == nil && s.now().Sub(time.Unix(0, stamp.Modified)) > grace/2 {
 		_ = os.Chtimes(path, s.now(), s.now())
 	}
 	return record, true
 }
 
 // Has reports whether a blob is there and whole. The zero Blob always is.
-func (s *Store) Has(blob Blob) bool {
-	return blob.Digest.IsZero() || s.look(Content, s.Path(blob)).Digest == blob.Digest
+func (s *Store) Has(stored Blob) bool {
+	if stored.Digest.IsZero() {
+		return true
+	}
+	path := s.Path(stored)
+	stamp, err := filestat.Stat(path)
+	if err != nil || !stamp.Mode.IsRegular() || stamp.Size != stored.Size {
+		return false
+	}
+	digest, err := s.hash(path, stamp)
+	return err == nil && digest == stored.Digest
 }
 
 // Put saves a record under key.
-func (s *Store) Put(key archive.Digest, record Record) error {
+func (s *Store) Put(key blob.Digest, record Record) error {
 	data, err := json.Marshal(record)
 	if err != nil {
 		return err
@@ -105,7 +128,7 @@ func (s *Store) Put(key archive.Digest, record Record) error {
 	if err := s.prepare(); err != nil {
 		return err
 	}
-	if err := writeSealed(s.recordPath(key), data); err != nil {
+	if err := writeWithChecksum(s.recordPath(key), data); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -128,17 +151,21 @@ func (s *Store) Add(write func(io.Writer) error) (Blob, error) {
 	buffered := bufio.NewWriterSize(io.MultiWriter(temp, hash), 64<<10)
 	err = errors.Join(write(buffered), buffered.Flush())
 	size, seekErr := temp.Seek(0, io.SeekCurrent)
-	blob := Blob{archive.Digest(hash.Sum(nil)), size}
-	if err = errors.Join(err, seekErr, temp.Close()); err == nil && !s.Has(blob) {
-		if err = os.Rename(temp.Name(), s.Path(blob)); err == nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.added += size
-			return blob, nil
-		}
+	stored := Blob{Digest: blob.Digest(hash.Sum(nil)), Size: size}
+	err = errors.Join(err, seekErr, temp.Close())
+	if err != nil || s.Has(stored) {
+		_ = os.Remove(temp.Name())
+		return stored, err
 	}
-	_ = os.Remove(temp.Name())
-	return blob, err
+	removeUnlessFile(s.Path(stored))
+	if err := os.Rename(temp.Name(), s.Path(stored)); err != nil {
+		_ = os.Remove(temp.Name())
+		return stored, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.added += size
+	return stored, nil
 }
 
 // Now returns the time by the file system's clock, to compare with a Stamp's.
@@ -150,43 +177,56 @@ func (s *Store) Now() (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	stamp, err := Stat(temp.Name())
+	stamp, err := filestat.Stat(temp.Name())
 	return stamp.Changed, errors.Join(err, temp.Close(), os.Remove(temp.Name()))
 }
 
-// prepare makes the folder. It may be deleted at any time, even under a watch.
-func (s *Store) prepare() (err error) {
-	create := func() {
-		ignore := filepath.Join(filepath.Dir(s.dir), ".gitignore")
-		if _, err = os.Stat(ignore); err != nil {
-			err = archive.WriteFile(ignore, []byte("*\n"))
+// prepare makes the folder, and keeps it out of git. It may be deleted or damaged at any time, even under a watch.
+func (s *Store) prepare() error {
+	state := filepath.Dir(s.dir)
+	ignore := filepath.Join(state, ".gitignore")
+	if _, err := filestat.Stat(ignore); err != nil {
+		if err := archive.WriteFile(ignore, []byte("*\n")); err != nil {
+			return fmt.Errorf("%w; make %s a folder that you can write to, or remove it", err, state)
 		}
-		err = errors.Join(err, os.MkdirAll(s.dir, 0o755))
 	}
-	s.create.Do(create)
-	if _, missing := Stat(s.dir); errors.Is(missing, fs.ErrNotExist) {
-		create()
+	if stamp, err := filestat.Stat(s.dir); err == nil && stamp.Mode.IsDir() {
+		return nil
 	}
-	return err
+	_ = syscall.Unlink(s.dir) // Unlike os.Remove, it spares a folder that another build has just made.
+	return os.MkdirAll(s.dir, 0o755)
 }
 
-func readRecord(path string) (record Record, ok bool) {
-	data, ok := readSealed(path)
-	return record, ok && json.Unmarshal(data, &record) == nil
+// removeUnlessFile clears the way for one of the store's files, where a folder or a pipe has its name.
+func removeUnlessFile(path string) {
+	if stamp, err := filestat.Stat(path); err == nil && !stamp.Mode.IsRegular() {
+		_ = os.RemoveAll(path) // If it stays, the write that follows says so.
+	}
 }
 
-// writeSealed writes data followed by its digest.
-func writeSealed(path string, data []byte) error {
-	seal := archive.Sum(data)
-	return archive.WriteFile(path, append(data, seal[:]...))
+func readRecord(path string) (Record, bool) {
+	var record Record
+	data, ok := readWithChecksum(path)
+	if !ok {
+		return record, false
+	}
+	err := json.Unmarshal(data, &record)
+	return record, err == nil
 }
 
-func readSealed(path string) ([]byte, bool) {
-	data, err := os.ReadFile(path)
+// writeWithChecksum writes data followed by its digest.
+func writeWithChecksum(path string, data []byte) error {
+	checksum := blob.Sum(data)
+	removeUnlessFile(path)
+	return archive.WriteFile(path, append(data, checksum[:]...))
+}
+
+func readWithChecksum(path string) ([]byte, bool) {
+	data, err := textfile.Read(path, maxRecordSize)
 	end := len(data) - sha256.Size
 	if err != nil || end < 0 {
 		return nil, false
 	}
-	seal := archive.Sum(data[:end])
-	return data[:end], bytes.Equal(seal[:], data[end:])
+	checksum := blob.Sum(data[:end])
+	return data[:end], bytes.Equal(checksum[:], data[end:])
 }

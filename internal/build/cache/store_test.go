@@ -8,7 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"skiff/internal/archive"
+	"skiff/internal/blob"
+	"skiff/internal/filestat"
 )
 
 func must(t *testing.T, err error) {
@@ -22,14 +23,14 @@ func TestOnlySettledStampsAreTrusted(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "file")
 	must(t, os.WriteFile(path, []byte("one"), 0o644))
-	stamp, err := Stat(path)
+	stamp, err := filestat.Stat(path)
 	must(t, err)
 	for _, age := range []time.Duration{-time.Hour, time.Millisecond, time.Minute} {
 		store := Open(dir, false)
 		store.now = func() time.Time { return time.Unix(0, stamp.Changed).Add(age) }
-		store.Trace().Look(Content, path)
+		store.Trace().Track(Content, path)
 		must(t, store.Flush(nil))
-		if _, trusted := Open(dir, false).recall(path, stamp); trusted != (age == time.Minute) {
+		if _, trusted := Open(dir, false).knownDigest(path, stamp); trusted != (age == time.Minute) {
 			t.Errorf("hashed %s after its last write: trusted is %t", age, trusted)
 		}
 	}
@@ -41,7 +42,7 @@ func TestTwoProcessesMergeTheirIndexes(t *testing.T) {
 	for name, store := range stores {
 		store.now = func() time.Time { return time.Now().Add(time.Minute) }
 		must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o644))
-		store.Trace().Look(Content, filepath.Join(dir, name))
+		store.Trace().Track(Content, filepath.Join(dir, name))
 	}
 	for _, store := range stores {
 		must(t, store.Flush(nil))
@@ -56,20 +57,21 @@ func TestTrimKeepsWhatIsRecentOrInUse(t *testing.T) {
 	store.limit = 25_000
 	blobs := map[string]Blob{}
 	for age, name := range []string{"newest", "newer", "older", "in use"} {
-		blob, err := store.Add(func(w io.Writer) error {
+		stored, err := store.Add(func(w io.Writer) error {
 			_, err := io.WriteString(w, strings.Repeat(name+"     ", 2000)[:10_000])
 			return err
 		})
 		must(t, err)
-		key, used := archive.Sum([]byte(name)), time.Now().Add(-time.Duration(age)*time.Hour)
-		must(t, store.Put(key, Record{Blob: blob}))
+		key := blob.Sum([]byte(name))
+		used := time.Now().Add(-time.Duration(age) * time.Hour)
+		must(t, store.Put(key, Record{Blob: stored}))
 		must(t, os.Chtimes(store.recordPath(key), used, used))
-		blobs[name] = blob
+		blobs[name] = stored
 	}
 	store.now = func() time.Time { return time.Now().Add(time.Hour) }
 	must(t, store.Flush([]string{store.Path(blobs["in use"])}))
-	for name, blob := range blobs {
-		if kept := store.Has(blob); kept != (name != "older") {
+	for name, stored := range blobs {
+		if kept := store.Has(stored); kept != (name != "older") {
 			t.Errorf("%s: kept is %t", name, kept)
 		}
 	}

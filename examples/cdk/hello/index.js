@@ -1,0 +1,2 @@
+/** @type {() => Promise<string>} */
+exports.handler = async () => `Hello from ${process.env.QUEUE}`;

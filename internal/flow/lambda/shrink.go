@@ -1,0 +1,44 @@
+package lambda
+
+import (
+	"archive/zip"
+
+	"skiff/internal/flow"
+	"skiff/internal/stack"
+)
+
+// maxUnzipped is Lambda's limit on a function's code and layers together.
+const maxUnzipped = 262_144_000
+
+// shrinksFirst reports whether a function's new code must be pushed before a
+// deploy gives it a dependency layer. CloudFormation attaches the layer while
+// the old code, which holds the same dependencies, is still there.
+func shrinksFirst(t flow.Target, latest version, code stack.Artifact) bool {
+	if !t.Deploying {
+		return false
+	}
+	size := unzippedSize(code.Blob.File)
+	moves := false
+	for _, layer := range t.Layers {
+		content := layer.Artifacts["Content"]
+		size += unzippedSize(content.Blob.File)
+		if content.Owners != nil && indexOfLayer(latest.layers(), layer.PhysicalID) < 0 {
+			size += unzippedSize(content.Blob.File)
+			moves = true
+		}
+	}
+	return moves && size >= maxUnzipped
+}
+
+// unzippedSize returns 0 for a file that cannot be read, which leaves the verdict to Lambda.
+func unzippedSize(path string) (size uint64) {
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return 0
+	}
+	defer archive.Close()
+	for _, file := range archive.File {
+		size += file.UncompressedSize64
+	}
+	return size
+}

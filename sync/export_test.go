@@ -1,0 +1,4 @@
+package sync
+
+// WatchBy is Watch with a clock of the test's own.
+var WatchBy = watchBy
