@@ -88,8 +88,28 @@ func (r *round) prepareDeploy(ctx context.Context, p *plan.Plan) error {
 	if err := r.undoSwaps(ctx, p.Undo); err != nil {
 		return err
 	}
+	r.noteHandovers(ctx)
 	_, err := r.runner().Run(ctx, p.Prepare)
 	return err
+}
+
+// noteHandovers has a later sync look for the policies that the deploy may delete, should this one not get to.
+func (r *round) noteHandovers(ctx context.Context) {
+	if !r.findings.Tree.Stack.Created() {
+		return
+	}
+	handovers := r.findings.Handovers(r.flows)
+	if len(handovers) == 0 {
+		return
+	}
+	err := r.view.record.Update(ctx, func(record *state.Record) {
+		for path, names := range handovers {
+			record.Edit(path, state.HandOver(names))
+		}
+	})
+	if err != nil {
+		r.events.Warnf("a policy passes between resources, and no later sync will know if this deploy loses it: %v", err)
+	}
 }
 
 // update runs the stack's operation, and says why.

@@ -19,6 +19,8 @@ type Flow struct {
 	// Observe reads what is live. It returns nil if the flow has nothing to do
 	// with the target, whose code is then left to a deploy.
 	Observe func(context.Context, *Reads, Target) (Live, error)
+
+	handovers func(t Target, changing []*stack.Resource) []string // nil unless it shares settings
 }
 
 // Claims say what a flow serves.

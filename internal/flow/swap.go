@@ -77,7 +77,7 @@ func (s Swap) Diff(t Target) Verdict {
 		v = v.Noting(list(names) + " may have been swapped, and no record says, so the template's value wins")
 	}
 	for _, name := range deleted {
-		note := "the deploy deleted " + name + ", which another resource had before"
+		note := "a deploy deleted " + name + ", which another resource had too"
 		if _, known := wanted.Get(name); !known {
 			note += "; edit the policy and sync again to put it back"
 		}

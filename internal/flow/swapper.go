@@ -57,7 +57,13 @@ var (
 func Always(Target, string) bool { return true }
 
 // Flow returns the swapper's flow. That reads a resource only if a swap is, or may be, in play.
-func (s Swapper) Flow() Flow { return Flow{Claims: s.Claims, Observe: s.observe} }
+func (s Swapper) Flow() Flow {
+	f := Flow{Claims: s.Claims, Observe: s.observe}
+	if s.Shares != nil {
+		f.handovers = s.handovers
+	}
+	return f
+}
 
 // canonical returns settings in the form in which they are compared.
 func (s Swapper) canonical(settings Settings) Settings {

@@ -15,7 +15,7 @@ type remembered struct {
 }
 
 // EditsEntries reports whether Remember touches the entry of any resource.
-func (p *Plan) EditsEntries() bool { return len(p.remember) > 0 }
+func (p *Plan) EditsEntries() bool { return len(p.remember)+len(p.tree.Record.Handovers) > 0 }
 
 // Remember puts in the record what the plan found, given the paths whose steps have failed or were not run.
 func (p *Plan) Remember(record *state.Record, failed map[string]bool) {
@@ -26,6 +26,9 @@ func (p *Plan) Remember(record *state.Record, failed map[string]bool) {
 	}
 	if p.whole && len(failed) == 0 {
 		record.Incomplete = false
+		for path := range p.tree.Record.Handovers { // and none that a later deploy has added
+			delete(record.Handovers, path)
+		}
 	}
 	if p.Swapping || p.whole {
 		p.markOutputs(record)

@@ -10,9 +10,11 @@ import (
 	"skiff/nested"
 )
 
-// hiddenSwaps returns the paths of the resources that the record has swaps on, and that only an expansion shows.
+// hiddenSwaps returns the paths of the resources that only an
+// expansion shows, and on which the record has swaps or handovers.
 func hiddenSwaps(t *stack.Tree) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.Record.Swapped)), func(swapped string) bool {
+	paths := slices.AppendSeq(slices.Sorted(maps.Keys(t.Record.Swapped)), maps.Keys(t.Record.Handovers))
+	return slices.DeleteFunc(paths, func(swapped string) bool {
 		_, exists := t.Physical(swapped)
 		return !exists || t.Resource(swapped) != nil
 	})

@@ -12,6 +12,9 @@ type Entry struct {
 	// Swapped names the settings that were set directly, never their values. A
 	// name stays until the deployed template agrees with what is live.
 	Swapped []string
+	// Handovers names the settings that a deploy passed to or from another
+	// resource. They stay until a sync has seen that they outlived it.
+	Handovers []string
 	// Settled is a revision of a function whose update was seen to have succeeded.
 	Settled string
 	// Instances are those of a direct resource. They outlive the stack.
@@ -23,7 +26,13 @@ type Edit func(*Entry)
 
 // Entry returns the entry of a resource path.
 func (r *Record) Entry(path string) Entry {
-	return Entry{Receipt: r.Receipts[path], Swapped: r.Swapped[path], Settled: r.Settled[path], Instances: r.Direct[path]}
+	return Entry{
+		Receipt:   r.Receipts[path],
+		Swapped:   r.Swapped[path],
+		Handovers: r.Handovers[path],
+		Settled:   r.Settled[path],
+		Instances: r.Direct[path],
+	}
 }
 
 // Edit changes the entry of a resource path.
@@ -32,6 +41,7 @@ func (r *Record) Edit(path string, edit Edit) {
 	edit(&entry)
 	delete(r.Receipts, path)
 	delete(r.Swapped, path)
+	delete(r.Handovers, path)
 	delete(r.Settled, path)
 	delete(r.Direct, path)
 	if entry.Receipt != (Receipt{}) {
@@ -39,6 +49,9 @@ func (r *Record) Edit(path string, edit Edit) {
 	}
 	if len(entry.Swapped) > 0 {
 		Set(&r.Swapped, path, entry.Swapped)
+	}
+	if len(entry.Handovers) > 0 {
+		Set(&r.Handovers, path, entry.Handovers)
 	}
 	if entry.Settled != "" {
 		Set(&r.Settled, path, entry.Settled)
@@ -65,6 +78,13 @@ func Mark(swapped, settled []string) Edit {
 			return slices.Contains(settled, name)
 		})
 		e.Swapped = slices.Compact(slices.Sorted(slices.Values(append(kept, swapped...))))
+	}
+}
+
+// HandOver returns the edit that adds settings to the handovers.
+func HandOver(names []string) Edit {
+	return func(e *Entry) {
+		e.Handovers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Handovers, names))))
 	}
 }
 

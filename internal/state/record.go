@@ -36,10 +36,11 @@ type Record struct {
 	Builds map[string]blob.Digest `json:"builds,omitempty"`
 
 	// The parts of each Entry, by resource path.
-	Receipts map[string]Receipt    `json:"ties,omitempty"`
-	Swapped  map[string][]string   `json:"hotswapped,omitempty"`
-	Settled  map[string]string     `json:"settled,omitempty"`
-	Direct   map[string][]Instance `json:"direct,omitempty"`
+	Receipts  map[string]Receipt    `json:"ties,omitempty"`
+	Swapped   map[string][]string   `json:"hotswapped,omitempty"`
+	Handovers map[string][]string   `json:"handovers,omitempty"`
+	Settled   map[string]string     `json:"settled,omitempty"`
+	Direct    map[string][]Instance `json:"direct,omitempty"`
 }
 
 // A Deploy holds as long as no other operation has changed the stack.

@@ -75,7 +75,7 @@ func isFromRole(t flow.Target, setting string) bool {
 // sharesInline is the Shares of a role.
 func sharesInline(t flow.Target, setting string, other *stack.Resource, properties *template.Node) bool {
 	group, name := split(setting)
-	return group == inline && putsInline(other, properties, holder{roles, t.PhysicalID}, name)
+	return group == inline && t.PhysicalID != "" && putsInline(other, properties, holder{roles, t.PhysicalID}, name)
 }
 
 // sharesCopy is the Shares of an inline policy.
