@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"skiff/internal/limit"
+	"skiff/internal/nodes"
 	"skiff/template"
 )
 
@@ -86,11 +87,7 @@ func (r resolver) compute(s *Stack, name, attribute string) (*template.Node, err
 	if value == nil {
 		return nil, fmt.Errorf("parameter %s of %s has no value", name, s.Path)
 	}
-	var items []string
-	for _, item := range value.Items {
-		items = append(items, item.Text)
-	}
-	text := value.Text + strings.Join(items, ",")
+	text := value.Text + strings.Join(nodes.Texts(value.Items), ",")
 	if len(text) > maxParameter {
 		return nil, limit.Errorf("%s: %s: parameter %s is past CloudFormation's limit of %d bytes; pass a shorter value",
 			parent.Template.Position(s.passed(parent, name)), s.Path, name, maxParameter)

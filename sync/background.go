@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path"
 	"strings"
 	"sync"
 
 	"skiff/internal/artifact"
 	"skiff/internal/plan"
 	"skiff/internal/stack"
+	"skiff/nested"
 )
 
 // errSuperseded ends a round whose project was edited while it waited, and that has changed nothing.
@@ -67,7 +67,7 @@ func (r *round) findBusy(ctx context.Context, running plan.Running) *plan.Runnin
 			defer mu.Unlock()
 			for id, physical := range resources {
 				if strings.HasSuffix(physical.Status, "_IN_PROGRESS") {
-					running.Busy[path.Join(stackPath, id)] = true
+					running.Busy[nested.Join(stackPath, id)] = true
 				}
 			}
 		})

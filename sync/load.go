@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -15,6 +14,7 @@ import (
 	"skiff/internal/blob"
 	"skiff/internal/direct/builtin"
 	"skiff/internal/flow"
+	"skiff/internal/sam"
 	"skiff/internal/stack"
 	"skiff/internal/workspace"
 	"skiff/nested"
@@ -110,7 +110,7 @@ func (e *engine) load(ctx context.Context, read func() (*view, error)) (*workspa
 // needsMissingTransform reports whether a source belongs to a SAM type in a
 // template with no Transform. Nothing can be made of that, and a warning says so.
 func needsMissingTransform(s *workspace.Source) bool {
-	return strings.HasPrefix(s.Resource.Type, "AWS::Serverless::") && s.Stack.Template.Root.Get("Transform") == nil
+	return sam.IsType(s.Resource.Type) && s.Stack.Template.Root.Get("Transform") == nil
 }
 
 // A loader answers what a load asks about the stack.

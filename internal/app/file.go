@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"skiff/internal/nodes"
 	"skiff/internal/suggest"
 	"skiff/internal/textfile"
 	"skiff/internal/workspace"
@@ -104,7 +105,7 @@ func (f *fileReader) entries(n *template.Node) []template.Field {
 
 // text returns a scalar. It may be a secret, so no mistake quotes it.
 func (f *fileReader) text(n *template.Node) string {
-	if n.Is(template.Map) || n.Is(template.List) {
+	if nodes.IsCollection(n) {
 		f.failf(n, "want text, not a list or a map")
 	}
 	return n.Scalar()

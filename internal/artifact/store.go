@@ -62,10 +62,7 @@ func (s *Store) Encryption() (types.ServerSideEncryption, *string) {
 
 // Fetch reads a template from any bucket, in any region.
 func (s *Store) Fetch(ctx context.Context, object nested.Object) ([]byte, error) {
-	input := &s3.GetObjectInput{Bucket: &object.Bucket, Key: &object.Key}
-	if object.Version != "" {
-		input.VersionId = &object.Version
-	}
+	input := &s3.GetObjectInput{Bucket: &object.Bucket, Key: &object.Key, VersionId: versionOf(object)}
 	reply, err := s.S3.GetObject(ctx, input)
 	if region := bucketRegion(err); region != "" && region != s.cfg.Region {
 		reply, err = s.S3.GetObject(ctx, input, func(o *s3.Options) { o.Region = region })

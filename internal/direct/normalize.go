@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"skiff/internal/nodes"
 	"skiff/template"
 )
 
@@ -90,7 +91,7 @@ func (z *normalizer) evaluate(n *template.Node) (*template.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if call, _ := n.Intrinsic(); call == "" && !n.Is(template.String) {
+	if !nodes.IsCall(n) && !n.Is(template.String) {
 		return n, nil
 	}
 	return z.scope.Evaluate(n)

@@ -91,8 +91,7 @@ func (p *parser) parseResource(id string, n *template.Node) Resource {
 	p.checkKeys(r)
 	r.replaceOnChanges = p.parseReplaceOnChanges(r)
 
-	call, _ := r.Properties.Intrinsic()
-	isMap := call == "" && r.Properties.Is(template.Map)
+	isMap := !nodes.IsCall(r.Properties) && r.Properties.Is(template.Map)
 	if r.Properties != nil && !isMap {
 		p.errorf(r.Properties, "%s: Properties must be a map", id)
 		return r

@@ -56,7 +56,7 @@ func (p *parser) entryReferences(entry *template.Node) []reference {
 }
 
 func (p *parser) appendReferences(found []reference, n *template.Node) []reference {
-	if call, _ := n.Intrinsic(); call != "" {
+	if nodes.IsCall(n) {
 		for _, ref := range p.References(n) {
 			if ref.Name != "" { // else it is computed
 				found = append(found, reference{ref, n})

@@ -85,7 +85,7 @@ func hasType(n *template.Node, name string) bool {
 	case "boolean":
 		return n.Text == "true" || n.Text == "false"
 	}
-	return !n.Is(template.Map) && !n.Is(template.List)
+	return !nodes.IsCollection(n)
 }
 
 func number(n *template.Node) (float64, bool) {
@@ -104,11 +104,7 @@ func (s schema) propertyNames() []string {
 
 // list returns the value of a keyword that takes a list of strings.
 func (s schema) list(keyword string) []string {
-	var texts []string
-	for _, item := range s.Get(keyword).Elements() {
-		texts = append(texts, item.Text)
-	}
-	return texts
+	return nodes.Texts(s.Get(keyword).Elements())
 }
 
 // hasPath reports whether a dotted path can lead to a value.

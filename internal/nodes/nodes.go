@@ -28,6 +28,15 @@ func OneOrMore(n *template.Node) []*template.Node {
 	return []*template.Node{n}
 }
 
+// Texts returns the text of each item.
+func Texts(items []*template.Node) []string {
+	var texts []string
+	for _, item := range items {
+		texts = append(texts, item.Text)
+	}
+	return texts
+}
+
 // Convert returns a copy of n in which each item, or each field's value, is what
 // convert makes of it. Those that become nil are left out.
 func Convert(n *template.Node, convert func(*template.Node) *template.Node) *template.Node {

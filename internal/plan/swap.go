@@ -7,6 +7,7 @@ import (
 
 	"skiff/internal/diff"
 	"skiff/internal/flow"
+	"skiff/internal/sam"
 	"skiff/internal/stack"
 )
 
@@ -106,7 +107,7 @@ func mayBeInPlace(r *stack.Resource, change diff.Change) bool {
 	if stack.NeedsSAM(change.Old) || stack.NeedsSAM(change.New) {
 		return true
 	}
-	if len(change.Path) == 0 || !strings.HasPrefix(r.Written.Type, "AWS::Serverless::") {
+	if len(change.Path) == 0 || !sam.IsType(r.Written.Type) {
 		return false
 	}
 	switch property := change.Path[0]; property {

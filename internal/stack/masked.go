@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"skiff/internal/nodes"
 	"skiff/nested"
 	"skiff/template"
 )
@@ -135,11 +136,7 @@ func (s *scope) masked(r template.Reference) *template.Node {
 	if !Known(value) {
 		return value
 	}
-	var items []string
-	for _, item := range value.Items {
-		items = append(items, item.Text)
-	}
-	return p.Value(value.Text + strings.Join(items, ","))
+	return p.Value(value.Text + strings.Join(nodes.Texts(value.Items), ","))
 }
 
 // through returns what a name stands for that gets its value from another stack.

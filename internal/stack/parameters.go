@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"skiff/internal/deploy"
+	"skiff/internal/nodes"
 	"skiff/internal/state"
 	"skiff/template"
 )
@@ -141,11 +142,7 @@ func tidy(p template.Parameter, text string) string {
 	if !list.Is(template.List) {
 		return text
 	}
-	var items []string
-	for _, item := range list.Items {
-		items = append(items, item.Text)
-	}
-	return strings.Join(items, ",")
+	return strings.Join(nodes.Texts(list.Items), ",")
 }
 
 // Hashes returns what the record needs, after a deploy of the tree, to

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"skiff/internal/deploy"
+	"skiff/internal/nodes"
+	"skiff/internal/sam"
 	"skiff/template"
 )
 
@@ -53,9 +55,9 @@ func overlay(written, expanded, processed *template.Template) *template.Template
 		mine, isOwn := own[entry.Key]
 		writtenType := original[entry.Key].Type
 		switch {
-		case strings.HasPrefix(writtenType, "AWS::Serverless::") && isOwn && mine.Type == writtenType:
+		case sam.IsType(writtenType) && isOwn && mine.Type == writtenType:
 			continue // SAM makes another type under this id, or keeps it out of this stack
-		case strings.HasPrefix(writtenType, "AWS::Serverless::") && isOwn:
+		case sam.IsType(writtenType) && isOwn:
 			entry.Value = graft(entry.Value, mine.Properties)
 		case writtenType != "":
 			entry.Value = mine.Node
@@ -143,12 +145,5 @@ func mapStrings(n *template.Node, replace func(*template.Node) *template.Node) *
 	if n.Is(template.String) {
 		return replace(n)
 	}
-	mapped := &template.Node{Kind: n.Kind, Text: n.Text, Line: n.Line}
-	for _, item := range n.Items {
-		mapped.Items = append(mapped.Items, mapStrings(item, replace))
-	}
-	for _, field := range n.Fields {
-		mapped.Fields = append(mapped.Fields, template.Field{Key: field.Key, Value: mapStrings(field.Value, replace)})
-	}
-	return mapped
+	return nodes.Convert(n, func(part *template.Node) *template.Node { return mapStrings(part, replace) })
 }

@@ -91,9 +91,8 @@ func (d *side) scope(in *nested.Stack) *scope {
 
 func (s *scope) resolve(n *template.Node) *template.Node {
 	function, argument := n.Intrinsic()
-	isCollection := n.Is(template.List) || n.Is(template.Map)
-	if function == "" && isCollection {
-		return s.resolveEach(n)
+	if function == "" && nodes.IsCollection(n) {
+		return nodes.Convert(n, s.resolve)
 	}
 	if value, err := s.Evaluate(n); err == nil {
 		return value
@@ -128,21 +127,6 @@ func (s *scope) resolve(n *template.Node) *template.Node {
 		return call(function, keys, mappings)
 	}
 	return call(function, s.resolve(argument))
-}
-
-func (s *scope) resolveEach(n *template.Node) *template.Node {
-	result := &template.Node{Kind: n.Kind, Line: n.Line}
-	for _, item := range n.Items {
-		if value := s.resolve(item); value != nil {
-			result.Items = append(result.Items, value)
-		}
-	}
-	for _, field := range n.Fields {
-		if value := s.resolve(field.Value); value != nil {
-			result.Fields = append(result.Fields, template.Field{Key: field.Key, Value: value})
-		}
-	}
-	return result
 }
 
 // named resolves a parameter, a resource or its attribute.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"skiff/internal/nodes"
 	"skiff/internal/sam"
 	"skiff/internal/workspace"
 	"skiff/nested"
@@ -175,7 +176,7 @@ func (t *Tree) add(in *nested.Stack, entry template.Resource) *Resource {
 	}
 	physical, _ := t.Deployed.At(in.Path).Physical(entry.ID)
 	resource := &Resource{Path: path, Type: entry.Type, PhysicalID: physical.ID, Stack: in}
-	if physical.Type != entry.Type && strings.HasPrefix(physical.Type, "AWS::Serverless::") {
+	if physical.Type != entry.Type && sam.IsType(physical.Type) {
 		resource.Type = physical.Type // an emulator left it unexpanded, so no flow serves it
 	} else if physical.Type != entry.Type {
 		resource.PhysicalID = ""
@@ -235,8 +236,7 @@ func keys(a, b *template.Node) []string {
 
 // isOpaque reports whether a template may make more than its resources say.
 func isOpaque(t *template.Template) bool {
-	transforms := t.Root.Get("Transform")
-	for _, transform := range append([]*template.Node{transforms}, transforms.Elements()...) {
+	for _, transform := range nodes.OneOrMore(t.Root.Get("Transform")) {
 		isMacro := transform.Scalar() != "" && !strings.HasPrefix(transform.Text, "AWS::")
 		if isMacro || transform.Is(template.Map) {
 			return true

@@ -102,9 +102,5 @@ func breaks(value, constraint string, limit *template.Node) bool {
 }
 
 func show(limit *template.Node) string {
-	var texts []string
-	for _, item := range nodes.OneOrMore(limit) {
-		texts = append(texts, item.Text)
-	}
-	return strings.Join(texts, ", ")
+	return strings.Join(nodes.Texts(nodes.OneOrMore(limit)), ", ")
 }

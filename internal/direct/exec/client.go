@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"skiff/internal/direct"
+	"skiff/internal/nodes"
 	"skiff/template"
 )
 
@@ -113,7 +114,7 @@ func (c client) decode(q request, stdout []byte) (*direct.Instance, error) {
 	attributes := map[string]string{}
 	for _, field := range data.Entries() {
 		attributes[field.Key] = field.Value.Text
-		if field.Value.Is(template.Map) || field.Value.Is(template.List) {
+		if nodes.IsCollection(field.Value) {
 			attributes[field.Key] = field.Value.String()
 		}
 	}
