@@ -36,6 +36,13 @@ func Literal(name string, data []byte) Entry {
 	return Entry{Name: name, Size: int64(len(data)), Digest: blob.Sum(data), Data: data}
 }
 
+// Link returns an entry for a symbolic link.
+func Link(name, target string) Entry {
+	link := Literal(name, []byte(target))
+	link.Mode = fs.ModeSymlink
+	return link
+}
+
 // Bytes returns the entry's content.
 func (e Entry) Bytes() ([]byte, error) {
 	var content bytes.Buffer

@@ -153,9 +153,7 @@ func (w *walker) addLink(ctx context.Context, entry archive.Entry, folder bool, 
 	}
 	place := paths.Resolve(chain[len(chain)-1], text)
 	if w.keepsLink(entry.Name, text, place) {
-		link := archive.Literal(entry.Name, []byte(filepath.ToSlash(text)))
-		link.Mode = fs.ModeSymlink
-		w.entries = append(w.entries, link)
+		w.entries = append(w.entries, archive.Link(entry.Name, filepath.ToSlash(text)))
 		w.stamps = append(w.stamps, filestat.Stamp{})
 		return nil
 	}

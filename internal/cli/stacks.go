@@ -2,13 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"slices"
-	stdsync "sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"skiff/internal/app"
+	"skiff/internal/async"
 	"skiff/internal/inventory"
 	"skiff/nested"
 	"skiff/sync"
@@ -88,18 +87,10 @@ func (r *run) tellLeft(left []telemetry.Reason) {
 
 // gather reads something of each stack, side by side. With an error it still returns what it found.
 func gather[T any](members []*member, read func(*member) ([]T, error)) ([]T, error) {
-	found := make([][]T, len(members))
-	errs := make([]error, len(members))
-	var reads stdsync.WaitGroup
-	for i, m := range members {
-		reads.Go(func() {
-			var err error
-			found[i], err = read(m)
-			errs[i] = about(m.Key, err)
-		})
-	}
-	reads.Wait()
-	return slices.Concat(found...), errors.Join(errs...)
+	return async.Gather(members, len(members), func(m *member) ([]T, error) {
+		found, err := read(m)
+		return found, about(m.Key, err)
+	})
 }
 
 // resources returns what the stack consists of, with paths that start at the app.

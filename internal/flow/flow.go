@@ -8,6 +8,7 @@ package flow
 
 import (
 	"context"
+	"slices"
 
 	"skiff/internal/stack"
 	"skiff/internal/state"
@@ -130,6 +131,13 @@ func (t Target) JustWrote(properties ...string) bool {
 // AwaitsDeploy reports whether a property has an edit that is for a deploy to make.
 func (t Target) AwaitsDeploy(path ...string) bool {
 	return t.BeforeDeploy == nil && !t.Swap && t.Edited(path...)
+}
+
+// StackAgrees reports whether the deployed template has some properties as they are
+// wanted, and no running deploy may yet change them. The marks of their swaps may then go.
+func (t Target) StackAgrees(properties ...string) bool {
+	isEdited := func(property string) bool { return t.Edited(property) }
+	return t.DuringDeploy == nil && !slices.ContainsFunc(properties, isEdited)
 }
 
 // StaleVersionNotes returns a note for each hand-written version of the target, which no push moves.

@@ -4,15 +4,14 @@ package inventory
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"golang.org/x/sync/errgroup"
 
+	"skiff/internal/async"
 	"skiff/internal/deploy"
 	"skiff/internal/suggest"
 	"skiff/nested"
@@ -111,19 +110,11 @@ func Find(choices []Resource, name, what string) (Resource, error) {
 
 // collect reads something of each resource, side by side. It goes on past an error.
 func collect[T any](resources []Resource, read func(Resource) ([]T, error)) ([]T, error) {
-	found := make([][]T, len(resources))
-	errs := make([]error, len(resources))
-	var reads errgroup.Group
-	reads.SetLimit(32)
-	for i, r := range resources {
-		reads.Go(func() (err error) {
-			found[i], err = read(r)
-			if err != nil {
-				errs[i] = fmt.Errorf("%s: %w", r.Path, err)
-			}
-			return nil
-		})
-	}
-	_ = reads.Wait()
-	return slices.Concat(found...), errors.Join(errs...)
+	return async.Gather(resources, 32, func(r Resource) ([]T, error) {
+		found, err := read(r)
+		if err != nil {
+			return found, fmt.Errorf("%s: %w", r.Path, err)
+		}
+		return found, nil
+	})
 }

@@ -4,15 +4,14 @@ package logs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
+	"skiff/internal/async"
 	"skiff/internal/inventory"
 	"skiff/telemetry"
 )
@@ -47,27 +46,19 @@ type Options struct {
 // of the groups that it could not read. Cancelling is not an error.
 func Read(ctx context.Context, o Options) error {
 	t := newTail(o, rate.NewLimiter(onceRate, onceRate))
-	groups := t.resolve()
-	found := make([][]telemetry.Event, len(groups))
-	errs := make([]error, len(groups))
-	var reads errgroup.Group
-	reads.SetLimit(4)
-	for i, g := range groups {
-		reads.Go(func() error {
-			errs[i] = t.read(ctx, g, func(e telemetry.Event) { found[i] = append(found[i], e) })
-			return nil
-		})
-	}
-	_ = reads.Wait()
+	all, err := async.Gather(t.resolve(), 4, func(g *group) ([]telemetry.Event, error) {
+		var found []telemetry.Event
+		err := t.read(ctx, g, func(e telemetry.Event) { found = append(found, e) })
+		return found, err
+	})
 	if ctx.Err() != nil {
 		return nil
 	}
-	all := slices.Concat(found...)
 	slices.SortStableFunc(all, func(a, b telemetry.Event) int { return a.Time.Compare(b.Time) })
 	for _, e := range all {
 		o.Events.Emit(e)
 	}
-	return errors.Join(errs...)
+	return err
 }
 
 // Follow emits a Log event for each entry, until ctx is cancelled. Errors are warnings.

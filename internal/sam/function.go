@@ -2,7 +2,6 @@ package sam
 
 import (
 	"cmp"
-	"strings"
 
 	"skiff/internal/nodes"
 	"skiff/template"
@@ -59,8 +58,7 @@ func (r *resource) functionTarget(role *role) target {
 	}
 	aliasARN := unknown(alias)
 	if alias.Is(template.String) {
-		name := strings.ReplaceAll(strings.ReplaceAll(alias.Text, "-", "D"), "_", "U")
-		aliasARN = ref(r.ID + "Alias" + name)
+		aliasARN = ref(AliasID(r.ID, alias.Text))
 	}
 	return target{name: aliasARN, arn: aliasARN, role: role}
 }

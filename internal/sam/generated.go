@@ -12,6 +12,11 @@ const typePrefix = "AWS::Serverless::"
 // IsType reports whether a resource type is one of SAM's.
 func IsType(resourceType string) bool { return strings.HasPrefix(resourceType, typePrefix) }
 
+// AliasID returns the logical id that the transform gives a function's alias.
+func AliasID(function, alias string) string {
+	return function + "Alias" + strings.NewReplacer("-", "D", "_", "U").Replace(alias)
+}
+
 // Names are what the transform may add to a template, whether or not Expand does. They err towards yes.
 type Names struct {
 	// Common has the logical ids that are worth suggesting.

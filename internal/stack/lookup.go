@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
+	"skiff/internal/sam"
 	"skiff/nested"
 	"skiff/template"
 )
@@ -120,7 +121,7 @@ func (s Snapshot) attribute(in *nested.Stack, lookup nested.Lookup, name, attrib
 	if cmp.Or(generated, attribute) == "Alias" {
 		alias, _ := in.Scope(withoutAttributes(lookup)).Text(written.Properties.Get("AutoPublishAlias"))
 		if alias != "" {
-			name = id + "Alias" + strings.NewReplacer("-", "D", "_", "U").Replace(alias)
+			name = sam.AliasID(id, alias)
 			attribute = ""
 		}
 	}

@@ -112,7 +112,7 @@ func (s *scope) masked(r template.Reference) *template.Node {
 	}
 	id, _, _ := strings.Cut(r.Name, ".")
 	path := nested.Join(s.stack.Path, id)
-	name := template.NewString(nested.Join(s.stack.Path, strings.TrimSuffix(r.Name+"."+r.Attribute, ".")))
+	name := s.nameOf(r)
 	renewal := template.NewString(string(cmp.Or(m.renewed[path], m.renewed[name.Text])))
 	s.names[r] = call("Ref", name) // ends a cycle
 

@@ -129,6 +129,11 @@ func (s *scope) resolve(n *template.Node) *template.Node {
 	return call(function, s.resolve(argument))
 }
 
+// nameOf spells a reference from the root stack down.
+func (s *scope) nameOf(r template.Reference) *template.Node {
+	return template.NewString(nested.Join(s.stack.Path, strings.TrimSuffix(r.Name+"."+r.Attribute, ".")))
+}
+
 // named resolves a parameter, a resource or its attribute.
 func (s *scope) named(r template.Reference) *template.Node {
 	if value, done := s.names[r]; done {
@@ -140,7 +145,7 @@ func (s *scope) named(r template.Reference) *template.Node {
 	}
 	value, err := s.plain(r.Name, r.Attribute)
 	if err != nil || !Known(value) {
-		name := template.NewString(nested.Join(s.stack.Path, strings.TrimSuffix(r.Name+"."+r.Attribute, ".")))
+		name := s.nameOf(r)
 		s.names[r] = call("Ref", name) // ends a cycle
 		value = s.origin(r, name)
 	}

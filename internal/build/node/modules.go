@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -168,9 +167,7 @@ func commandLinks(name string, p *pkg) []archive.Entry {
 			command, file = name, item
 		}
 		target := "../" + name + path.Clean("/"+file)
-		link := archive.Literal("node_modules/.bin/"+path.Base(command), []byte(target))
-		link.Mode = fs.ModeSymlink
-		links = append(links, link)
+		links = append(links, archive.Link("node_modules/.bin/"+path.Base(command), target))
 	}
 	return links
 }

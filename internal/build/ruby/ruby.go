@@ -4,7 +4,6 @@ package ruby
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -158,9 +157,7 @@ func installedGems(ctx context.Context, j *build.Job, dir string) ([]archive.Ent
 	}
 	if j.Spec.Kind == build.Layer {
 		// For a function that points Bundler or GEM_PATH at the layer's vendor/bundle.
-		link := archive.Literal(path.Clean(bundlePath(j)), []byte("../../../../gems/"+abiVersion(j)))
-		link.Mode = fs.ModeSymlink
-		entries = append(entries, link)
+		entries = append(entries, archive.Link(path.Clean(bundlePath(j)), "../../../../gems/"+abiVersion(j)))
 	}
 	return entries, nil
 }

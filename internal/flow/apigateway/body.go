@@ -75,7 +75,7 @@ func (a api) diffBody(t flow.Target) flow.Verdict {
 	if needsUndo && deployed != nil && stack.Known(deployed) {
 		v.Prepare = []flow.Step{a.swapStep(t, deployed)}
 	}
-	if !t.Edited(bodyProperty) && t.DuringDeploy == nil && v.Outcome != flow.IsStuck {
+	if t.StackAgrees(bodyProperty) && v.Outcome != flow.IsStuck {
 		v.Remember = a.settle(t, len(v.Steps) > 0)
 	}
 	return v

@@ -87,7 +87,7 @@ func (f files) Diff(t flow.Target) flow.Verdict {
 			}
 		}
 		isAsDeployed := file == nil || !file.Local || isDeployed(t, name, file.Digest)
-		if isAsDeployed && !t.Edited(name+inFile) && t.DuringDeploy == nil {
+		if isAsDeployed && t.StackAgrees(name+inFile) {
 			settled = append(settled, name+inFile)
 		}
 	}

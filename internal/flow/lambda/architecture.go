@@ -47,7 +47,7 @@ func (v version) runsOnOther(properties *template.Node) bool {
 
 // settleArchitecture returns the edit that ends the mark, if the stack agrees.
 func settleArchitecture(t flow.Target) state.Edit {
-	if !t.Marked(architectures) || t.Edited(architectures) || t.DuringDeploy != nil {
+	if !t.Marked(architectures) || !t.StackAgrees(architectures) {
 		return nil
 	}
 	return state.Mark(nil, []string{architectures})

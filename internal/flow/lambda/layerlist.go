@@ -63,7 +63,7 @@ func (s listSwap) remember(t flow.Target) state.Edit {
 	switch {
 	case len(s) == 0 || t.Deployed == nil:
 		return nil
-	case t.Edited("Layers") || t.DuringDeploy != nil:
+	case !t.StackAgrees("Layers"):
 		return state.Mark(s.marks(), nil)
 	}
 	return state.Mark(nil, s.marks())

@@ -78,7 +78,7 @@ func (m machine) diffAlias(t flow.Target, wanted *template.Node) flow.Verdict {
 		}
 		v = flow.Push(m.aliasStep(t, wanted))
 	}
-	if !isEdited(t) && t.DuringDeploy == nil {
+	if t.StackAgrees(inline()...) {
 		v.Remember = state.Mark(nil, []string{aliasMark})
 	}
 	return v
