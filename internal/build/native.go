@@ -71,7 +71,7 @@ func (j *Job) CheckCompiled(entries []archive.Entry, compiled func(name string) 
 			const problem = "%s was not compiled for Linux on %s; build with --use-container"
 			return fmt.Errorf(problem, entry.Name, j.Architecture())
 		}
-		j.WarnIfGlibcIsNewer(entry)
+		j.warnOfGlibc(entry.Name, b)
 	}
 	return nil
 }
@@ -79,7 +79,11 @@ func (j *Job) CheckCompiled(entries []archive.Entry, compiled func(name string) 
 // WarnIfGlibcIsNewer warns of a library that Lambda could not load. The code may do without it.
 func (j *Job) WarnIfGlibcIsNewer(library archive.Entry) {
 	b, _ := readBinary(library) // One that cannot be read fails the zip.
-	if problem := j.glibcProblem(library.Name, b); problem != "" {
+	j.warnOfGlibc(library.Name, b)
+}
+
+func (j *Job) warnOfGlibc(name string, b binaryInfo) {
+	if problem := j.glibcProblem(name, b); problem != "" {
 		j.Warnf("%s", problem)
 	}
 }

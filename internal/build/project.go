@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"skiff/internal/archive"
 	"skiff/internal/build/paths"
@@ -56,12 +57,18 @@ func (r *Recipe) addProjectDir(ctx context.Context, dir string, layout ProjectLa
 	return entries
 }
 
+const upward = `(?:\.\.[/\\])+`
+
+var (
+	plainPath      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(upward + `[\w./\\@+-]*`) })
+	pathWithSpaces = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(upward + `[\pL\pN_./\\@+ -]*`) })
+)
+
 // NamedPaths returns what may be the paths in a manifest that go up. They need not exist.
 func (r *Recipe) NamedPaths(manifest string) []string {
-	const up = `(?:\.\.[/\\])+`
 	text := r.Read(manifest)
-	plain := regexp.MustCompile(up+`[\w./\\@+-]*`).FindAll(text, -1)
-	withSpaces := regexp.MustCompile(up+`[\pL\pN_./\\@+ -]*`).FindAll(text, -1)
+	plain := plainPath().FindAll(text, -1)
+	withSpaces := pathWithSpaces().FindAll(text, -1)
 	var found []string
 	for _, match := range append(plain, withSpaces...) {
 		name := strings.ReplaceAll(string(match), `\`, "/")

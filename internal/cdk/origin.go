@@ -21,9 +21,15 @@ func (a *Assembly) findOrigins(scanned inputs) (pushed map[string]bool) {
 	usedOtherwise := map[string]bool{}
 	var hasBuilds bool
 	for _, s := range a.Stacks {
+		users := s.codeUsers()
+		var templates []string
+		for _, t := range s.Templates {
+			templates = append(templates, t.Root.String())
+		}
 		for _, asset := range s.Assets {
-			hasBuilds = hasBuilds || s.isBuilt(asset)
-			if asset.Source.Packaging != "zip" || s.isBuilt(asset) {
+			built := isBuilt(asset, users[asset])
+			hasBuilds = hasBuilds || built
+			if asset.Source.Packaging != "zip" || built {
 				continue
 			}
 			copied := asset.Source.Path
@@ -31,7 +37,7 @@ func (a *Assembly) findOrigins(scanned inputs) (pushed map[string]bool) {
 			differs := func(dir string) bool { return !scanned.holds(dir, copied, names) }
 			matches := slices.DeleteFunc(slices.Clone(scanned.folders), differs)
 			files := usedOtherwise
-			if len(matches) == 1 && s.isOnlyCode(asset) {
+			if len(matches) == 1 && s.isOnlyCode(asset, users[asset], templates) {
 				asset.Origin = matches[0]
 				files = pushed
 			}
@@ -59,22 +65,26 @@ func (a *Assembly) hasCopy(path string) bool {
 	return slices.ContainsFunc(a.Stacks, func(s *Stack) bool { return slices.ContainsFunc(s.Assets, isCopy) })
 }
 
-// isBuilt reports whether an asset is known to be more than a copy.
-func (s *Stack) isBuilt(asset *Asset) bool {
-	isBundled := func(r resource) bool {
-		return r.Node.Get("Metadata", "aws:asset:is-bundled").Scalar() == "true" && s.AssetAt(code(r)) == asset
+// codeUsers returns the functions and layers whose code each asset is.
+func (s *Stack) codeUsers() map[*Asset][]resource {
+	users := map[*Asset][]resource{}
+	for _, r := range s.resources {
+		if asset := s.AssetAt(code(r)); asset != nil {
+			users[asset] = append(users[asset], r)
+		}
 	}
-	return asset.IsImage() || len(asset.Source.Executable) > 0 || slices.ContainsFunc(s.resources, isBundled)
+	return users
+}
+
+// isBuilt reports whether an asset is known to be more than a copy.
+func isBuilt(asset *Asset, users []resource) bool {
+	isBundled := func(r resource) bool { return r.Node.Get("Metadata", "aws:asset:is-bundled").Scalar() == "true" }
+	return asset.IsImage() || len(asset.Source.Executable) > 0 || slices.ContainsFunc(users, isBundled)
 }
 
 // isOnlyCode reports whether an asset's hash moves nothing but the location of a function's or a layer's code.
-func (s *Stack) isOnlyCode(asset *Asset) bool {
-	var uses int
-	for _, r := range s.resources {
-		if s.AssetAt(code(r)) != asset {
-			continue
-		}
-		uses++
+func (s *Stack) isOnlyCode(asset *Asset, users []resource, templates []string) bool {
+	for _, r := range users {
 		isItsVersion := func(other resource) bool { // whose logical id is a hash of the function and its layers
 			mayHoldIt := r.Type != functionType || other.Properties.Get("FunctionName", "Ref").Scalar() == r.ID
 			return other.Type == "AWS::Lambda::Version" && mayHoldIt
@@ -85,10 +95,10 @@ func (s *Stack) isOnlyCode(asset *Asset) bool {
 		}
 	}
 	var mentions int
-	for _, t := range s.Templates {
-		mentions += strings.Count(t.Root.String(), asset.First().ObjectKey)
+	for _, text := range templates {
+		mentions += strings.Count(text, asset.First().ObjectKey)
 	}
-	return uses > 0 && uses == mentions
+	return len(users) > 0 && len(users) == mentions
 }
 
 const functionType = "AWS::Lambda::Function"

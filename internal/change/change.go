@@ -122,7 +122,7 @@ func (l *lister) renew(renewed map[string]stack.Renewal) bool {
 		case renamesStage:
 			renewed[c.Resource+".Stage"] = stack.Renewed
 		case c.Action != telemetry.Replace:
-		case c.Action == telemetry.Replace && !c.Uncertain:
+		case !c.Uncertain:
 			renewed[c.Resource] = stack.Renewed
 		case renewed[c.Resource] == "":
 			renewed[c.Resource] = stack.MayBeRenewed

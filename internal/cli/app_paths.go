@@ -114,7 +114,7 @@ func ownEntries[T any](a *application, key string, byPath map[string]T) map[stri
 // inStack returns a stack's reasons with paths that start at the app.
 func inStack(key string, reasons []telemetry.Reason) (all []telemetry.Reason) {
 	for _, reason := range reasons {
-		reason.Resource = strings.TrimSuffix(nested.Join(key, reason.Resource), "/")
+		reason.Resource = nested.Join(key, reason.Resource)
 		all = append(all, reason)
 	}
 	return all

@@ -89,12 +89,6 @@ func isNotLive(s *stackWatch) bool { return !s.live }
 func (s *stackWatch) refresh() {
 	m := s.whole.app.members[s.key]
 	values, err := m.Arguments(s.whole.outputs.read())
-	var changes int // which may have moved an export, or a value in SSM
-	for _, key := range s.dependencies(func(*stackWatch) bool { return true }) {
-		changes += s.whole.stacks[key].changes
-	}
-	version := fmt.Sprintf("%#v %#v %#v %q %v %v %v %d", m.settings.Options, m.settings.watchSettings(), values,
-		m.settings.profile, m.cfg.Region, err, m.CDK.Digest(), changes)
 	isReady := len(s.dependencies(isNotLive)) == 0
 	outputMayCome := errors.Is(err, app.ErrNoOutput) && len(s.dependencies(isWorking)) > 0
 	if !isReady || outputMayCome {
@@ -103,6 +97,12 @@ func (s *stackWatch) refresh() {
 		}
 		return
 	}
+	var changes int // which may have moved an export, or a value in SSM
+	for _, key := range s.dependencies(func(*stackWatch) bool { return true }) {
+		changes += s.whole.stacks[key].changes
+	}
+	version := fmt.Sprintf("%#v %#v %#v %q %v %v %v %d", m.settings.Options, m.settings.watchSettings(), values,
+		m.settings.profile, m.cfg.Region, err, m.CDK.Digest(), changes)
 	if version != s.version {
 		s.busy = true
 		select {

@@ -71,7 +71,7 @@ func Resolve(s Snapshot, assembly *workspace.Assembly, o Options) (*Tree, error)
 		return nil, err
 	}
 	t.Expanded = o.Expansion != nil
-	r := &resolver{Tree: t, expansion: o.Expansion}
+	r := &resolver{Tree: t}
 	r.wanted = &side{lookup: t.Lookup, call: r.refer, scopes: map[*nested.Stack]*scope{}}
 	r.deployed = &side{lookup: s.lookup(t.deployedArgument), call: r.referDeployed, scopes: map[*nested.Stack]*scope{}}
 	twins := t.deployedTwins(o.JustDeployed)
@@ -116,7 +116,6 @@ func (t *Tree) deployedArgument(_ *template.Template, p template.Parameter) (Arg
 type resolver struct {
 	*Tree
 	wanted, deployed *side
-	expansion        *Expansion
 	// referrer is the resource whose wanted properties are being resolved, if any.
 	referrer *Resource
 }
@@ -131,7 +130,7 @@ func (r *resolver) addStack(in, twin *nested.Stack) {
 		return
 	}
 	written := byID(in.Template)
-	wanted.Template = overlay(in.Template, expand(in.Template, artifacts), r.expansion.wanted(in.Path))
+	wanted.Template = overlay(in.Template, expand(in.Template, artifacts), r.options.Expansion.wanted(in.Path))
 	for _, entry := range wanted.Template.Resources() {
 		resource := r.add(in, entry)
 		resource.Written = written[entry.ID]
@@ -144,7 +143,7 @@ func (r *resolver) addStack(in, twin *nested.Stack) {
 	var deployedOutputs *template.Node
 	if twin != nil {
 		deployed := r.deployed.scope(twin)
-		deployed.Template = overlay(twin.Template, expand(twin.Template, artifacts), r.expansion.deployed(in.Path))
+		deployed.Template = overlay(twin.Template, expand(twin.Template, artifacts), r.options.Expansion.deployed(in.Path))
 		for _, entry := range deployed.Template.Resources() {
 			resource := r.add(in, entry)
 			if entry.Type == resource.Type {

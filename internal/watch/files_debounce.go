@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"slices"
 	"time"
 )
 
@@ -21,6 +20,7 @@ func debounce(in <-chan Change, out chan<- Change, done <-chan struct{}) {
 	var (
 		pending  Change
 		seen     map[string]bool // nil while nothing is pending
+		saved    map[string]bool
 		deadline time.Time
 		lull     <-chan time.Time
 		ready    chan<- Change // out, once the lull has come
@@ -30,18 +30,12 @@ func debounce(in <-chan Change, out chan<- Change, done <-chan struct{}) {
 		case change := <-in:
 			if seen == nil {
 				seen = map[string]bool{}
+				saved = map[string]bool{}
 				deadline = time.Now().Add(maxDelay)
 			}
-			for _, path := range change.Paths {
-				if !seen[path] && !pending.All {
-					seen[path] = true
-					pending.Paths = append(pending.Paths, path)
-				}
-			}
-			for _, path := range change.Saved {
-				if !slices.Contains(pending.Saved, path) && !pending.All {
-					pending.Saved = append(pending.Saved, path)
-				}
+			if !pending.All {
+				pending.Paths = appendUnseen(pending.Paths, change.Paths, seen)
+				pending.Saved = appendUnseen(pending.Saved, change.Saved, saved)
 			}
 			if change.All || len(pending.Paths) > maxPaths {
 				pending = Change{All: true}
@@ -58,4 +52,15 @@ func debounce(in <-chan Change, out chan<- Change, done <-chan struct{}) {
 			return
 		}
 	}
+}
+
+// appendUnseen appends those of some paths that are not in seen, and adds them to it.
+func appendUnseen(all, paths []string, seen map[string]bool) []string {
+	for _, path := range paths {
+		if !seen[path] {
+			seen[path] = true
+			all = append(all, path)
+		}
+	}
+	return all
 }

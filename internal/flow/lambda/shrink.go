@@ -2,6 +2,7 @@ package lambda
 
 import (
 	"archive/zip"
+	"slices"
 
 	"skiff/internal/flow"
 	"skiff/internal/stack"
@@ -14,20 +15,21 @@ const maxUnzipped = 262_144_000
 // deploy gives it a dependency layer. CloudFormation attaches the layer while
 // the old code, which holds the same dependencies, is still there.
 func shrinksFirst(t flow.Target, latest version, code stack.Artifact) bool {
-	if !t.Deploying {
+	takesDependencies := func(layer *stack.Resource) bool {
+		return layer.Artifacts["Content"].Owners != nil && indexOfLayer(latest.layers(), layer.PhysicalID) < 0
+	}
+	if !t.Deploying || !slices.ContainsFunc(t.Layers, takesDependencies) {
 		return false
 	}
 	size := unzippedSize(code.Blob.File)
-	moves := false
 	for _, layer := range t.Layers {
-		content := layer.Artifacts["Content"]
-		size += unzippedSize(content.Blob.File)
-		if content.Owners != nil && indexOfLayer(latest.layers(), layer.PhysicalID) < 0 {
-			size += unzippedSize(content.Blob.File)
-			moves = true
+		layerSize := unzippedSize(layer.Artifacts["Content"].Blob.File)
+		size += layerSize
+		if takesDependencies(layer) { // the old code holds as much again
+			size += layerSize
 		}
 	}
-	return moves && size >= maxUnzipped
+	return size >= maxUnzipped
 }
 
 // unzippedSize returns 0 for a file that cannot be read, which leaves the verdict to Lambda.
